@@ -1,0 +1,56 @@
+"""Build the MuJoCo model of a robot cell: the arm, its table, and a layout's objects."""
+
+import math
+
+import mujoco
+
+from wakeline.robotics.camera import Camera
+from wakeline.robotics.goals import BIN
+from wakeline.robotics.panda import panda_spec
+from wakeline.robotics.scenes import BIN_COLOUR, COLOURS, Bin, Item, Layout
+
+CAMERA = Camera.looking_at((0.47, 0, 0.03), from_m=(0.98, 0, 0.82), fov_y_deg=40, width=320, height=240)
+BIN_WALL_M = 0.008
+BIN_FLOOR_M = 0.005
+
+_GEOMS = {
+    "cube": mujoco.mjtGeom.mjGEOM_BOX,
+    "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
+    "ball": mujoco.mjtGeom.mjGEOM_SPHERE,
+}
+
+
+def build_model(layout: Layout) -> mujoco.MjModel:
+    """Each item is a free body, named by its label."""
+    spec = panda_spec()
+    for item in layout.items:
+        _add_item(spec, item)
+    if layout.bin:
+        _add_bin(spec, layout.bin)
+    return spec.compile()
+
+
+def _turned(yaw_deg: float) -> tuple[float, float, float, float]:
+    half = math.radians(yaw_deg) / 2
+    return (math.cos(half), 0, 0, math.sin(half))
+
+
+def _add_item(spec: mujoco.MjSpec, item: Item) -> None:
+    half_m = item.size_m / 2
+    body = spec.worldbody.add_body(name=item.label, pos=(item.x_m, item.y_m, half_m), quat=_turned(item.yaw_deg))
+    body.add_freejoint()
+    geom = body.add_geom(type=_GEOMS[item.shape], size=(half_m,) * 3, rgba=(*COLOURS[item.colour], 1), density=600)
+    if item.shape != "cube":
+        # Without rolling friction, what rolls would never come to rest.
+        geom.condim, geom.friction = 6, (1, 0.005, 0.001)
+
+
+def _add_bin(spec: mujoco.MjSpec, bin_: Bin) -> None:
+    body = spec.worldbody.add_body(name=BIN, pos=(bin_.x_m, bin_.y_m, 0), quat=_turned(bin_.yaw_deg))
+    half, height, wall, floor = bin_.width_m / 2, bin_.height_m / 2, BIN_WALL_M / 2, BIN_FLOOR_M / 2
+    box = mujoco.mjtGeom.mjGEOM_BOX
+    shaded = tuple(0.75 * channel for channel in BIN_COLOUR)
+    body.add_geom(type=box, size=(half - wall, half - wall, floor), pos=(0, 0, floor), rgba=(*shaded, 1))
+    for side in (half - wall, wall - half):
+        body.add_geom(type=box, size=(wall, half, height), pos=(side, 0, height), rgba=(*BIN_COLOUR, 1))
+        body.add_geom(type=box, size=(half, wall, height), pos=(0, side, height), rgba=(*BIN_COLOUR, 1))
