@@ -18,7 +18,7 @@ class Fenced(RobotError):
 
 
 class MotionHalted(RobotError):
-    """The driver halted a motion part way, because its controller went silent or away."""
+    """The driver halted a motion part way, because its controller went silent or it is shutting down."""
 
 
 class DriverUnreachable(RobotError):

@@ -29,6 +29,8 @@ from wakeline.sim.world import World, arm_state
 
 Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 
+_SHUTDOWN_GRACE_S = 0.5
+
 
 @asynccontextmanager
 async def serve(
@@ -54,9 +56,9 @@ async def serve(
     try:
         yield port
     finally:
-        await server.stop(grace=None)
+        # The grace lets a motion that is halted here tell its controller so.
+        await asyncio.gather(server.stop(_SHUTDOWN_GRACE_S), *(robot.close() for robot in cells.values()))
         studio.shutdown(wait=False, cancel_futures=True)
-        await asyncio.gather(*(robot.close() for robot in cells.values()))
 
 
 class _Simulator(DriverServicer):
