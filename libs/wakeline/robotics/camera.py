@@ -44,7 +44,8 @@ class Camera:
 
     def project(self, points_m: Floats) -> Floats:
         """(..., 2): the column and row of each point; those behind the camera land far off the image."""
-        local = (points_m - self.position_m) @ self.rotation
+        # Unlike `@`, einsum wakes no BLAS threads, which would spin on every core for longer than this takes.
+        local = np.stack([np.einsum("...i,i", points_m - self.position_m, axis) for axis in self.rotation.T], axis=-1)
         return np.asarray(local[..., :2] / np.maximum(local[..., 2:], 1e-3) * self.focal + self.centre)
 
 

@@ -85,8 +85,8 @@ class Renderer:
 
     def _shade(self, geom: NDArray[np.int32], normals: NDArray[np.float64]) -> NDArray[np.uint8]:
         # All light is white and matte, so shading changes a colour's brightness and never its hue.
-        sun = np.maximum(normals @ _TO_SUN, 0)
-        headlamp = np.maximum(normals @ -self._camera.rotation[:, 2], 0)
+        sun = np.maximum(np.einsum("pi,i", normals, _TO_SUN), 0)
+        headlamp = np.maximum(np.einsum("pi,i", normals, -self._camera.rotation[:, 2]), 0)
         light = np.minimum(0.4 + 0.08 * normals[:, 2] + 0.36 * sun + 0.3 * headlamp, 1.03)
         colours = self._model.geom_rgba[:, :3].take(np.maximum(geom, 0), axis=0)
         return np.asarray(np.minimum(colours * (255 * light[:, None]).astype(np.float32), 255), np.uint8)
