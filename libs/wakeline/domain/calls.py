@@ -1,0 +1,114 @@
+"""Tool calls, as the planner and the tool hosts speak of them."""
+
+import hashlib
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from wakeline.bus import Endpoint, Topic
+from wakeline.log import Artifact, Value
+from wakeline.robotics.goals import Predicate
+from wakeline.robotics.limits import Limits
+
+ASK_HUMAN = "ask_human"
+ROBOT_TOOLS = ("observe", "detect", "move_to", "gripper", "check_task")
+
+
+class Effect(StrEnum):
+    READ_ONLY = "read_only"
+    """Runs unasked, in parallel, and again after a crash."""
+    BOOKKEEPING = "bookkeeping"
+    """Changes only Wakeline's own state. Runs again after a crash, so it must be idempotent by call id."""
+    WORLD_MUTATING = "world_mutating"
+    """Never runs twice. The supervision profile says who approves it."""
+    COSTLY = "costly"
+    """Never runs twice, and always needs a person."""
+
+    @property
+    def gated(self) -> bool:
+        return self is Effect.WORLD_MUTATING or self is Effect.COSTLY
+
+
+class CallStatus(StrEnum):
+    PENDING = "pending"
+    OK = "ok"
+    ERROR = "error"
+    DENIED = "denied"
+    CANCELLED = "cancelled"
+    UNKNOWN = "unknown"
+
+
+class StopReason(StrEnum):
+    ANSWERED = "answered"
+    CANCELLED = "cancelled"
+    GOAL_NOT_MET = "goal_not_met"
+    CHECK_FAILED = "check_failed"
+    GAVE_UP = "gave_up"
+    MODEL_ERROR = "model_error"
+    REPEATED_FAILURE = "repeated_failure"
+    TOOL_CALL_BUDGET = "tool_call_budget"
+    TIME_BUDGET = "time_budget"
+    TOKEN_BUDGET = "token_budget"
+    USD_BUDGET = "usd_budget"
+    EMERGENCY_STOP = "emergency_stop"
+    ROBOT_CHANGED = "robot_changed"
+    ROBOT_UNAVAILABLE = "robot_unavailable"
+
+
+class ToolSpec(Value, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    effect: Effect
+    robot: bool = False
+    """A built-in robot tool: it acts on the episode's robot and on nothing else."""
+
+    def contract(self) -> str:
+        """Changes whenever the meaning of a call to this tool could."""
+        terms = (self.name, self.parameters, self.effect, self.robot)
+        return hashlib.sha256(msgspec.json.encode(terms, order="sorted")).hexdigest()[:16]
+
+
+class Lease(Value, frozen=True):
+    robot: str
+    fence: int
+    simulated: bool
+    setup: str
+    """A hash of the robot's settings and its loaded scene. Calls are refused once it no longer matches."""
+
+
+class ToolRequest(Value, frozen=True):
+    call: str
+    tool: str
+    arguments: str
+    effect: Effect
+    contract: str
+    lease: Lease | None = None
+    goal: tuple[Predicate, ...] = ()
+    limits: Limits | None = None
+    """What a person's grant allows, if this call runs under one."""
+    expires_at: float | None = None
+    """When the approval that this call runs under runs out."""
+
+
+class Outcome(Value, frozen=True):
+    status: CallStatus
+    content: str
+    """What the model is told; bounded. The whole of a longer result is among the artifacts."""
+    artifacts: tuple[Artifact, ...] = ()
+    ends: StopReason | None = None
+    """Set when the episode must not go on."""
+
+
+class Attend(Value, frozen=True):
+    """Answered once the host is not, or no longer, running the call."""
+
+    call: str
+    interrupt: bool
+
+
+CALL_TOOL = Endpoint[ToolRequest, Outcome]("tools", ToolRequest, Outcome)
+ATTEND = Endpoint[Attend, None]("hosts", Attend, None)
+INTERRUPT = Topic[str]("interrupt", str)
+"""The id of a model request or an ungated call that nobody waits for any more."""

@@ -1,0 +1,1 @@
+"""An episode: one task, from its first model call to its verdict."""

@@ -1,0 +1,20 @@
+"""Every kind of aggregate in the log, by the name in its subject."""
+
+from typing import Any
+
+from wakeline.domain.claim import CLAIM
+from wakeline.domain.conversation import CONVERSATION
+from wakeline.domain.episode.state import EPISODE
+from wakeline.domain.robot import ROBOT
+from wakeline.domain.safety import SAFETY
+from wakeline.domain.team import TEAM
+from wakeline.log import Kind
+
+KINDS: dict[str, Kind[Any, Any]] = {
+    CLAIM.name: CLAIM,
+    CONVERSATION.name: CONVERSATION,
+    EPISODE.name: EPISODE,
+    ROBOT.name: ROBOT,
+    SAFETY.name: SAFETY,
+    TEAM.name: TEAM,
+}

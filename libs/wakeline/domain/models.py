@@ -1,0 +1,92 @@
+"""Asking the `models` service for a completion."""
+
+from wakeline.bus import Endpoint
+from wakeline.log import Event, Value
+
+RULES = "rules"
+"""The built-in planner that spends no tokens."""
+
+
+class Usage(Value, frozen=True):
+    input_tokens: int = 0
+    """Cached tokens included."""
+    output_tokens: int = 0
+    cached_input_tokens: int = 0
+    usd: float | None = 0.0
+    """None when a model has no price: unknown, not free."""
+    estimated: bool = False
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_input_tokens + other.cached_input_tokens,
+            None if self.usd is None or other.usd is None else self.usd + other.usd,
+            self.estimated or other.estimated,
+        )
+
+
+class Model(Value, frozen=True):
+    """Prices are in USD a million tokens."""
+
+    id: str
+    input_price: float | None = None
+    output_price: float | None = None
+    cached_input_price: float | None = None
+
+    def usage(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0, *, estimated: bool = False) -> Usage:
+        usd = None
+        if self.input_price is not None and self.output_price is not None:
+            cached_price = self.input_price if self.cached_input_price is None else self.cached_input_price
+            fresh = (input_tokens - cached_tokens) * self.input_price
+            usd = (fresh + cached_tokens * cached_price + output_tokens * self.output_price) / 1e6
+        return Usage(input_tokens, output_tokens, cached_tokens, usd, estimated)
+
+
+def estimate_tokens(size_bytes: int) -> int:
+    """Errs high for prose and JSON, which run at about four bytes a token."""
+    return size_bytes // 3 + 1
+
+
+class ModelRequest(Value, frozen=True):
+    id: str
+    model: str
+    messages: bytes
+    """OpenAI chat messages as a JSON array, which goes to the provider as it is."""
+    tools: bytes = b""
+    max_output_tokens: int | None = None
+
+
+class ToolCall(Value, frozen=True):
+    provider_id: str
+    tool: str
+    arguments: str
+    opaque: str = ""
+    """JSON of the provider's own fields on this call, which it expects to get back."""
+
+
+class Completion(Event, frozen=True):
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    usage: Usage = Usage()
+
+
+class Failure(Event, frozen=True):
+    reason: str
+    retry: bool = False
+    usage: Usage = Usage()
+
+
+class Refusal(Event, frozen=True):
+    """The model understood, and will not go on."""
+
+    reason: str
+
+
+ModelReply = Completion | Failure | Refusal
+
+COMPLETE = Endpoint[ModelRequest, ModelReply]("models.complete", ModelRequest, ModelReply)

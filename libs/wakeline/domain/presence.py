@@ -1,0 +1,30 @@
+"""What each running service says about itself."""
+
+from wakeline.bus import Topic
+from wakeline.domain.calls import ToolSpec
+from wakeline.domain.models import Model
+from wakeline.log import Value
+
+SERVICES = ("gateway", "router", "planner", "models", "executor", "robots", "sim", "analyzer")
+
+
+class RobotOffer(Value, frozen=True):
+    id: str
+    simulated: bool
+    built_in: bool
+
+
+class Presence(Value, frozen=True):
+    service: str
+    instance: str
+    tools: tuple[ToolSpec, ...] = ()
+    models: tuple[Model, ...] = ()
+    """The default comes first."""
+    any_model: bool = False
+    """There is a provider and no allowlist."""
+    robots: tuple[RobotOffer, ...] = ()
+    leaving: bool = False
+
+
+PRESENCE = Topic[Presence]("presence.here", Presence)
+ROLL_CALL = Topic[None]("presence.who", None)

@@ -1,0 +1,31 @@
+"""The terms of supervision. The gate that applies them is in the planner's rules."""
+
+from enum import StrEnum
+
+from wakeline.domain.models import Model
+from wakeline.log import Value
+from wakeline.robotics.limits import Limits
+
+
+class Supervision(StrEnum):
+    STANDARD = "standard"
+    HUMAN_GATED = "human_gated"
+    REVIEWED_AUTONOMY = "reviewed_autonomy"
+
+
+class Policy(Value, frozen=True):
+    """It comes from the settings and from admins, never from a request or a model."""
+
+    supervision: Supervision = Supervision.STANDARD
+    preapproved: tuple[str, ...] = ()
+    reviewer: Model | None = None
+    answerer: Model | None = None
+    approval_s: float = 86_400
+
+
+class Grant(Value, frozen=True):
+    """A person's approval of one episode's motions on one robot."""
+
+    robot: str
+    limits: Limits
+    expires_at: float

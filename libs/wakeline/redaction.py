@@ -1,0 +1,84 @@
+"""Take secrets out of text, and out of every string in a message."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, TypeVar, cast
+from urllib.parse import quote
+
+import msgspec
+
+T = TypeVar("T")
+
+MASK = "[redacted]"
+MIN_SECRET_LENGTH = 8
+"""Shorter values, such as the placeholder key `ollama`, would match ordinary words and ids."""
+
+# Each shape has a lower-case hint that must occur in the text for the pattern to be tried. A pattern's `keep` group
+# stays in the text. Patterns start at a fixed prefix and never backtrack far, so the time is linear.
+_SHAPES = {
+    "bearer ": r"(?P<keep>\b(?i:bearer) +)(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{12,}=*",
+    "wl_": r"\bwl_[\w-]{40,}",
+    "sk-": r"(?<![\w-])sk-[\w-]{20,}",
+    "hf_": r"\bhf_[A-Za-z0-9]{30,}",
+    "nvapi-": r"\bnvapi-[\w-]{30,}",
+    "ghp_": r"\bghp_[A-Za-z0-9]{30,}",
+    "github_pat_": r"\bgithub_pat_\w{30,}",
+    "xox": r"\bxox[abprs]-[\w-]{20,}",
+    "akia": r"\bAKIA[0-9A-Z]{16}\b",
+    "aiza": r"\bAIza[\w-]{35}",
+    "eyj": r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
+    "://": r"(?P<keep>://[^\s:/@\"]{0,128}:)[^\s/@\"]{1,256}(?=@)",
+    "private key-----": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[\w+/=\s]|\\[nr])*+(?:-----END [A-Z ]{0,32}-----)?",
+}
+_PATTERNS = {hint: re.compile(pattern, re.ASCII) for hint, pattern in _SHAPES.items()}
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def _spellings(secret: str) -> set[str]:
+    """The secret as it is, and as it would stand inside JSON, a URL or base64."""
+    escaped = {json.dumps(secret, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)}
+    return {secret, quote(secret, safe=""), base64.b64encode(secret.encode()).decode().rstrip("="), *escaped}
+
+
+def _mask(match: re.Match[str]) -> str:
+    return match.groupdict().get("keep", "") + MASK
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        spellings = {each for secret in secrets if len(secret) >= MIN_SECRET_LENGTH for each in _spellings(secret)}
+        longest_first = sorted(spellings, key=len, reverse=True)
+        self._literals = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE) if spellings else None
+        self._hints = tuple({hint.encode().lower() for hint in (*spellings, *_PATTERNS)})
+
+    def text(self, text: str) -> str:
+        lowered = text.lower()
+        if self._literals:
+            text = self._literals.sub(MASK, text)
+        for hint, pattern in _PATTERNS.items():
+            if hint in lowered:
+                text = pattern.sub(_mask, text)
+        return text
+
+    def message(self, message: T) -> T:
+        """The message with its strings redacted. Numbers, tags and enums are never touched."""
+        # msgpack stores strings verbatim, so one scan of the encoding clears nearly every message.
+        lowered = _encode(message).lower()
+        for hint in self._hints:
+            if hint in lowered:
+                return cast(T, self._walk(message))
+        return message
+
+    def _walk(self, value: Any) -> Any:
+        if type(value) is str:
+            return self.text(value)
+        if isinstance(value, msgspec.Struct):
+            fields = {name: self._walk(getattr(value, name)) for name in value.__struct_fields__}
+            return msgspec.structs.replace(value, **fields)
+        if isinstance(value, list | tuple):
+            return type(value)(map(self._walk, value))
+        if isinstance(value, dict):
+            return {self._walk(key): self._walk(item) for key, item in value.items()}
+        return value

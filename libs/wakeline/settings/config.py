@@ -1,0 +1,163 @@
+"""The shape of wakeline.toml."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, model_validator
+
+from wakeline.domain.models import RULES
+from wakeline.domain.supervision import Supervision
+from wakeline.errors import unknown
+from wakeline.redaction import MIN_SECRET_LENGTH
+from wakeline.robotics.limits import Limits, Point
+
+Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Positive = Annotated[float, Field(gt=0)]
+Count = Annotated[int, Field(ge=0, le=10**15)]
+Price = Annotated[float, Field(ge=0)]
+
+
+def _ordered(box: tuple[Point, Point]) -> tuple[Point, Point]:
+    if any(low >= high for low, high in zip(*box, strict=True)):
+        raise ValueError("a box is its lowest corner, then its highest: [[x, y, z], [x, y, z]]")
+    return box
+
+
+Box = Annotated[tuple[Point, Point], AfterValidator(_ordered)]
+
+
+class UnknownSetting(ValueError):
+    def __init__(self, key: str, choices: list[str]) -> None:
+        super().__init__(unknown("setting", key, choices))
+        self.key = key
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        folded = {}
+        for key, value in given.items():
+            if key.lower() not in cls.model_fields:
+                raise UnknownSetting(key, list(cls.model_fields))
+            if key.lower() in folded:
+                raise ValueError(f"{key.lower()} is set twice, in different letter cases")
+            folded[key.lower()] = value
+        return folded
+
+
+class Provider(Section):
+    name: str
+    base_url: HttpUrl
+    api_key_env: str | None = None
+    stream: bool = True
+    output_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    timeout_s: Positive = 300
+    """How long the provider may send nothing."""
+
+
+class ModelEntry(Section):
+    id: str
+    provider: str
+    tiers: tuple[Annotated[Literal["cheap", "standard", "reasoning", "vision"], Lower], ...] = ()
+    input_price: Price | None = None
+    cached_input_price: Price | None = None
+    output_price: Price | None = None
+    context_window: Annotated[int, Field(gt=0)] | None = None
+
+
+class Tools(Section):
+    files: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()
+    preapproved: tuple[str, ...] = ()
+
+
+class RobotEntry(Section):
+    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+    address: str
+    token_env: str | None = None
+    model: Annotated[Literal["panda"], Lower] = "panda"
+    simulated: bool = False
+    workspace_m: Box | None = None
+    max_speed_m_s: Positive | None = None
+    keep_out: tuple[Box, ...] = ()
+
+    @model_validator(mode="after")
+    def _limited(self) -> Self:
+        if not self.simulated and (self.workspace_m is None or self.max_speed_m_s is None):
+            raise ValueError(f"robot {self.id!r} is hardware, so it needs workspace_m and max_speed_m_s")
+        return self
+
+    def limits(self, default: Limits) -> Limits:
+        return Limits(
+            self.workspace_m or default.workspace_m, self.max_speed_m_s or default.max_speed_m_s, self.keep_out
+        )
+
+
+class Sim(Section):
+    robots: Annotated[int, Field(ge=1, le=64)] = 4
+    realtime: bool = False
+
+    @property
+    def ids(self) -> list[str]:
+        return [f"sim-{number}" for number in range(1, self.robots + 1)]
+
+
+class DefaultBudget(Section):
+    tool_calls: Count = 50
+    seconds: Positive = 600
+    tokens: Count = 5_000_000
+    usd: Positive | None = None
+
+
+class BudgetCeiling(Section):
+    """The most that a request may ask for. What is left out is 100 times the default."""
+
+    tool_calls: Count | None = None
+    seconds: Positive | None = None
+    tokens: Count | None = None
+    usd: Positive | None = None
+
+
+class Approvals(Section):
+    expire_s: Annotated[float, Field(gt=0, le=365 * 86_400)] = 86_400
+    reviewer_model: str | None = None
+    answerer_model: str | None = None
+
+
+class Privacy(Section):
+    secret_env: tuple[str, ...] = ()
+    literals: tuple[Annotated[str, Field(min_length=MIN_SECRET_LENGTH)], ...] = ()
+
+
+class Config(Section):
+    supervision: Annotated[Supervision, Lower] = Supervision.STANDARD
+    providers: tuple[Provider, ...] = ()
+    models: tuple[ModelEntry, ...] = ()
+    tools: Tools = Tools()
+    robots: tuple[RobotEntry, ...] = ()
+    sim: Sim = Sim()
+    budget: DefaultBudget = DefaultBudget()
+    budget_ceiling: BudgetCeiling = BudgetCeiling()
+    approvals: Approvals = Approvals()
+    privacy: Privacy = Privacy()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        providers = [provider.name for provider in self.providers]
+        names = {
+            "provider": providers,
+            "model": [RULES, *(model.id for model in self.models)],
+            "robot": [*self.sim.ids, *(robot.id for robot in self.robots)],
+        }
+        for what, given in names.items():
+            if twice := [name for name, count in Counter(given).items() if count > 1]:
+                raise ValueError(f"the {what} name {twice[0]!r} is taken")
+        for model in self.models:
+            if model.provider not in providers:
+                raise ValueError(f"model {model.id!r} has an {unknown('provider', model.provider, providers)}")
+        return self

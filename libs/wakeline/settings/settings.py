@@ -1,0 +1,115 @@
+"""Everything that a service is told at its start."""
+
+import os
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from pydantic import HttpUrl, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from wakeline.domain.models import RULES
+from wakeline.errors import Invalid, unknown
+from wakeline.places import DataFolder
+from wakeline.settings.config import Config, ModelEntry, Provider
+from wakeline.settings.toml import read_config
+
+_NEBIUS_KEY, _OPENAI_KEY = "NEBIUS_TOKEN_FACTORY_KEY", "OPENAI_API_KEY"
+_OPENAI_URL = "https://api.openai.com/v1"
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="WAKELINE_", env_ignore_empty=True)
+
+    config: Path | None = None
+    token: str | None = None
+    model: str | None = None
+    nats_url: str | None = None
+    clickhouse_url: str | None = None
+    sim_address: str = "127.0.0.1:21550"
+    sim_token: str | None = None
+    host: str = "127.0.0.1"
+    port: int = 8470
+    gateway_fd: int | None = None
+    """A listening socket that `up` holds, so that the port outlives a restart of the gateway."""
+
+
+class Settings:
+    def __init__(self) -> None:
+        try:
+            self.env = Environment()
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise Invalid(f"WAKELINE_{str(first['loc'][0]).upper()}: {first['msg']}") from None
+        self.data = DataFolder()
+        self.config_path = (self.env.config or Path("wakeline.toml")).absolute()
+        self.config = read_config(self.config_path) if self.env.config or self.config_path.exists() else Config()
+        self.providers, preset_model = (self.config.providers, None) if self.config.providers else _preset()
+        self.models = self._models(preset_model)
+
+    @property
+    def default_model(self) -> str:
+        return self.env.model or (self.models[0].id if self.models else RULES)
+
+    def sim_token(self) -> str:
+        return self.env.sim_token or self.data.secret("sim-token")
+
+    def secrets(self) -> list[str]:
+        """Every secret that this process can know of. Generated tokens are recognised by their shape instead."""
+        names = [
+            _NEBIUS_KEY,
+            _OPENAI_KEY,
+            *(provider.api_key_env for provider in self.providers),
+            *(robot.token_env for robot in self.config.robots),
+            *self.config.privacy.secret_env,
+        ]
+        urls = [self.env.nats_url, self.env.clickhouse_url, *(str(provider.base_url) for provider in self.providers)]
+        found = [
+            self.env.token,
+            self.env.sim_token,
+            *(os.environ.get(name) for name in names if name),
+            *(unquote(urlsplit(url).password or "") for url in urls if url),
+            *self.config.privacy.literals,
+        ]
+        return [secret.strip() for secret in found if secret]
+
+    def _models(self, preset: str | None) -> tuple[ModelEntry, ...]:
+        chosen = None if self.env.model == RULES else self.env.model
+        if listed := self.config.models:
+            ids = [model.id for model in listed]
+            if chosen and chosen not in ids:
+                raise Invalid(f"WAKELINE_MODEL: {unknown('model', chosen, [*ids, RULES])}")
+            return listed
+        if chosen and not self.providers:
+            raise Invalid(f"WAKELINE_MODEL needs a provider: set {_OPENAI_KEY}, OPENAI_BASE_URL or {_NEBIUS_KEY}")
+        id = chosen or preset
+        return (ModelEntry(id=id, provider=self.providers[0].name),) if id else ()
+
+
+def _preset() -> tuple[tuple[Provider, ...], str | None]:
+    """The provider that the environment names, and its default model if it has one."""
+    key = _OPENAI_KEY if os.environ.get(_OPENAI_KEY) else None
+    url = os.environ.get("OPENAI_BASE_URL", "").rstrip("/")
+    if url and url != _OPENAI_URL:
+        try:
+            return (Provider(name="openai", base_url=HttpUrl(url), api_key_env=key),), None
+        except ValidationError as error:
+            raise Invalid(f"OPENAI_BASE_URL: {error.errors()[0]['msg']}") from None
+    if key:
+        openai = Provider(
+            name="openai", base_url=HttpUrl(_OPENAI_URL), api_key_env=key, output_limit_field="max_completion_tokens"
+        )
+        return (openai,), "gpt-5-mini"
+    if os.environ.get(_NEBIUS_KEY):
+        nebius = Provider(
+            name="nebius", base_url=HttpUrl("https://api.tokenfactory.nebius.com/v1"), api_key_env=_NEBIUS_KEY
+        )
+        return (nebius,), "nvidia/Nemotron-3_5-Lightning"
+    return (), None
+
+
+def secret_from(name: str | None, needed_by: str) -> str:
+    """The value of the environment variable that a setting names."""
+    value = os.environ.get(name, "").strip() if name else ""
+    if name and not value:
+        raise Invalid(f"{needed_by} needs the environment variable {name}, which is not set")
+    return value

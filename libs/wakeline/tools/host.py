@@ -1,0 +1,207 @@
+"""Serve tools on the bus. Every gated call is claimed in the log before it runs."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+from prometheus_client import Counter
+
+from wakeline.domain.calls import (
+    ATTEND,
+    CALL_TOOL,
+    INTERRUPT,
+    Attend,
+    CallStatus,
+    Outcome,
+    StopReason,
+    ToolRequest,
+)
+from wakeline.runtime import Runtime
+from wakeline.tasks import Tasks, patiently
+from wakeline.tools.claims import Claimant
+from wakeline.tools.results import keep, split
+from wakeline.tools.sdk import Context, Image, Tool, ToolError
+
+logger = logging.getLogger(__name__)
+_CALLS = Counter("wakeline_tool_calls", "Tool calls that a host finished", ["status"])
+_CALLS_BY_STATUS = {status: _CALLS.labels(status) for status in CallStatus}
+
+_THREADS = 256
+_GRACE_S = 2.0
+"""How long an interrupted call has to come to an end."""
+_DRAIN_S = 3.0
+_STALE_CLAIM_S = 1.0
+_CANCELLED = ToolError("the call was interrupted", status=CallStatus.CANCELLED)
+
+Result = tuple[CallStatus, str, list[Image], StopReason | None]
+
+
+class _Running:
+    __slots__ = ("context", "interrupted", "task")
+    task: asyncio.Task[Outcome]
+
+    def __init__(self, request: ToolRequest) -> None:
+        self.context = Context(request)
+        self.interrupted: asyncio.Future[ToolError] = asyncio.get_running_loop().create_future()
+
+    def interrupt(self, why: ToolError) -> None:
+        if not self.interrupted.done():
+            self.interrupted.set_result(why)
+            self.context.cancelled.set()
+
+
+class ToolHost:
+    def __init__(
+        self, runtime: Runtime, name: str, tools: Sequence[Tool[..., Any]], admit: Callable[[ToolRequest], None]
+    ) -> None:
+        """`admit` raises ToolError to refuse a gated call. It is asked before the claim, and again after it."""
+        self._runtime = runtime
+        self._name = name
+        self._address = f"{name}-{runtime.instance}"
+        self._tools = {each.spec.name: each for each in tools}
+        self._contracts = {each.spec.name: each.spec.contract() for each in tools}
+        self._admit = admit
+        self._running: dict[str, _Running] = {}
+        self._tasks = Tasks()
+        self._threads = ThreadPoolExecutor(_THREADS, "tool")
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        bus = self._runtime.bus
+        await bus.serve(ATTEND, self._attend, to=self._address)
+        await bus.listen(INTERRUPT, self._interrupt)
+        subscriptions = [await bus.serve(CALL_TOOL, self._call, to=name) for name in self._tools]
+        try:
+            yield
+        finally:
+            for subscription in subscriptions:
+                await subscription.unsubscribe()
+            if self._running:
+                await asyncio.wait([each.task for each in self._running.values()], timeout=_DRAIN_S)
+            self.interrupt_gated(ToolError("its host shut down during the call", status=CallStatus.UNKNOWN))
+            await self._tasks.close(_GRACE_S + 0.5)
+
+    def interrupt_gated(self, why: ToolError) -> None:
+        for running in self._running.values():
+            if running.context.request.effect.gated:
+                running.interrupt(why)
+
+    async def _call(self, request: ToolRequest) -> Outcome:
+        running = self._running.get(request.call)
+        if running is None:
+            running = self._running[request.call] = _Running(request)
+            running.task = self._tasks.spawn(self._handle(running))
+        return await running.task
+
+    async def _interrupt(self, call: str) -> None:
+        if running := self._running.get(call):
+            running.interrupt(_CANCELLED)
+
+    async def _attend(self, attend: Attend) -> None:
+        if running := self._running.get(attend.call):
+            if attend.interrupt:
+                running.interrupt(_CANCELLED)
+            await asyncio.wait([running.task])
+
+    async def _handle(self, running: _Running) -> Outcome:
+        request = running.context.request
+        try:
+            if request.effect.gated:
+                outcome = await self._run_once(running)
+            else:
+                try:
+                    outcome = await self._keep(await self._run(running, self._prepare(running)))
+                except ToolError as error:
+                    outcome = await self._keep(_failed(error))
+            _CALLS_BY_STATUS[outcome.status].inc()
+            return outcome
+        finally:
+            del self._running[request.call]
+
+    async def _run_once(self, running: _Running) -> Outcome:
+        claim = Claimant(self._runtime.log, self._runtime.bus, running.context.call_id, self._name)
+        try:
+            arguments = self._prepare(running)
+        except ToolError as error:
+            # An earlier copy of this request may have been let through, so even a refusal goes by the claim.
+            await claim.void(await self._keep(_failed(error)))
+            return await claim.outcome()
+        asked = time.monotonic()
+        if not await claim.take(self._address):
+            return await claim.outcome()
+        try:
+            # After a pause, the claim may have been given up for lost.
+            if time.monotonic() - asked > _STALE_CLAIM_S and not await claim.still_open():
+                raise ToolError("the call was never run: its host woke after it had been given up")
+            self._prepare(running)
+        except ToolError as error:
+            return await claim.finish(await self._keep(_failed(error)))
+        return await claim.finish(await self._keep(await self._run(running, arguments, claim)))
+
+    def _prepare(self, running: _Running) -> dict[str, Any]:
+        request = running.context.request
+        if (
+            request.contract != self._contracts[request.tool]
+            or request.effect is not self._tools[request.tool].spec.effect
+        ):
+            raise ToolError(f"{request.tool} has changed since this episode began, so the call was not run")
+        if running.interrupted.done():
+            why = running.interrupted.result()
+            raise ToolError("the call was stopped before it began", status=CallStatus.CANCELLED, ends=why.ends)
+        if request.effect.gated:
+            if request.expires_at is not None and time.time() > request.expires_at:
+                raise ToolError("its approval expired before the call could begin", status=CallStatus.DENIED)
+            self._admit(request)
+        return self._tools[request.tool].bind(running.context)
+
+    async def _run(self, running: _Running, arguments: dict[str, Any], claim: Claimant | None = None) -> Result:
+        tool = self._tools[running.context.request.tool]
+        work = self._tasks.spawn(self._invoke(tool, arguments))
+        await asyncio.wait((work, running.interrupted), timeout=tool.timeout_s, return_when=asyncio.FIRST_COMPLETED)
+        if work.done() and not work.cancelled():
+            return work.result()
+        # A gated call that is cut off by its deadline may well have had its effect.
+        status = CallStatus.UNKNOWN if claim else CallStatus.ERROR
+        running.interrupt(ToolError(f"no result came within {tool.timeout_s:g} s", status=status))
+        why = running.interrupted.result()
+        if tool.is_async:
+            work.cancel()
+        if claim is None:
+            return _failed(why)
+        await asyncio.wait([work], timeout=_GRACE_S)
+        if work.cancelled():
+            return why.status, f"{why}; it may have had part of its effect", [], why.ends
+        if work.done():
+            status, text, images, ends = work.result()
+            return status, text, images, ends or why.ends
+        self._tasks.spawn(self._keep_late(work, claim))
+        return CallStatus.UNKNOWN, f"{why}, but it is still running and could still have its effect", [], why.ends
+
+    async def _invoke(self, tool: Tool[..., Any], arguments: dict[str, Any]) -> Result:
+        try:
+            if tool.is_async:
+                result = await tool.function(**arguments)
+            else:
+                work = partial(tool.function, **arguments)
+                result = await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        except ToolError as error:
+            return _failed(error)
+        except (Exception, SystemExit) as error:
+            logger.warning("tool %s raised", tool.spec.name, exc_info=error)
+            return CallStatus.ERROR, f"{type(error).__name__}: {error}", [], None
+        return CallStatus.OK, *split(result), None
+
+    async def _keep_late(self, work: asyncio.Task[Result], claim: Claimant) -> None:
+        await claim.finish(await self._keep(await work))
+
+    async def _keep(self, result: Result) -> Outcome:
+        return await patiently(partial(keep, self._runtime.log, *result))
+
+
+def _failed(error: ToolError) -> Result:
+    return error.status, str(error), [], error.ends

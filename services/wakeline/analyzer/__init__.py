@@ -1,0 +1,1 @@
+"""Keeps the log in ClickHouse, and answers SQL over it."""

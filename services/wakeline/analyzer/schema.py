@@ -1,0 +1,97 @@
+"""The tables. One real table holds every event, and the rest are views of it, so they can never disagree."""
+
+LOG_PREFIX = "_log"
+SCHEMA_VERSION = 1
+"""Raise it when LOG_TABLE changes: the table is then rebuilt from the log."""
+
+LOG_TABLE = """
+CREATE TABLE IF NOT EXISTS {log} (
+    shard UInt16, sequence UInt64, position UInt16, at DateTime64(6, 'UTC'),
+    kind LowCardinality(String), id String, actor LowCardinality(String), type LowCardinality(String),
+    data String CODEC(ZSTD(1))
+) ENGINE = ReplacingMergeTree ORDER BY (type, shard, sequence, position)
+"""
+
+ACTOR_SETTING = "log_comment"
+"""Tells the views who is asking. A query can't set it, since SETTINGS is refused."""
+
+_USAGE = """
+    JSONExtractUInt(data, 'usage', 'input_tokens') AS input_tokens,
+    JSONExtractUInt(data, 'usage', 'cached_input_tokens') AS cached_input_tokens,
+    JSONExtractUInt(data, 'usage', 'output_tokens') AS output_tokens,
+    if(JSONExtractRaw(data, 'usage', 'usd') = 'null', NULL, JSONExtractFloat(data, 'usage', 'usd')) AS usd,
+    JSONExtractBool(data, 'usage', 'estimated') AS estimated
+"""
+
+VIEWS = {
+    "events": f"""
+        SELECT at, kind, id, actor, type, data, shard, sequence, position FROM {{log}} FINAL
+        WHERE (kind != 'conversation' OR actor = getSetting('{ACTOR_SETTING}')) AND id NOT IN (
+            SELECT id FROM {{log}}
+            WHERE type = 'EpisodeStarted' AND JSONExtractBool(data, 'private')
+                AND actor != getSetting('{ACTOR_SETTING}')
+        )
+    """,
+    "model_calls": f"""
+        SELECT id AS episode_id, at,
+            if(type = 'AdviceGiven', JSONExtractString(data, 'model'), planner) AS model,
+            if(type = 'AdviceGiven', 'adviser', 'planner') AS role,
+            if(type = 'ModelFailed', 'error', 'ok') AS status,
+            if(type = 'ModelFailed', JSONExtractString(data, 'reason'), '') AS error,
+            {_USAGE}
+        FROM (SELECT * FROM events WHERE type IN ('ModelAnswered', 'ModelFailed', 'AdviceGiven')) AS calls
+        LEFT JOIN (
+            SELECT id, JSONExtractString(data, 'model', 'id') AS planner FROM events WHERE type = 'EpisodeStarted'
+        ) AS starts USING id
+    """,
+    "tool_calls": """
+        SELECT concat(episode_id, '-', toString(number)) AS id, episode_id, number,
+            anyIf(JSONExtractString(data, 'tool'), type = 'CallProposed') AS tool,
+            anyIf(JSONExtractString(data, 'arguments'), type = 'CallProposed') AS arguments,
+            coalesce(nullIf(anyIf(JSONExtractString(data, 'effect'), type = 'CallProposed'), ''), 'read_only')
+                AS effect,
+            multiIf(
+                countIf(type = 'CallFinished') > 0,
+                coalesce(nullIf(anyIf(JSONExtractString(data, 'status'), type = 'CallFinished'), ''), 'ok'),
+                countIf(type = 'CallLost') > 0, 'unknown', 'pending'
+            ) AS status,
+            anyIf(JSONExtractString(data, 'content'), type = 'CallFinished') AS result,
+            anyIfOrNull(actor, type = 'ApprovalGranted') AS approved_by,
+            min(at) AS proposed_at,
+            dateDiff('microsecond', minIfOrNull(at, type = 'CallStarted'), minIfOrNull(at, type = 'CallFinished'))
+                / 1000 AS duration_ms
+        FROM (
+            SELECT id AS episode_id, JSONExtractUInt(data, 'call') AS number, type, data, actor, at FROM events
+            WHERE type IN ('CallProposed', 'ApprovalGranted', 'CallStarted', 'CallLost', 'CallFinished')
+        ) GROUP BY episode_id, number
+    """,
+    "episodes": f"""
+        SELECT id,
+            anyIf(JSONExtractString(data, 'task'), type = 'EpisodeStarted') AS task,
+            argMaxIf(
+                multiIf(type = 'OwnerChanged', 'running', type = 'EpisodePaused', 'waiting',
+                    JSONExtractString(data, 'status')),
+                (sequence, position), type IN ('OwnerChanged', 'EpisodePaused', 'EpisodeEnded')
+            ) AS status,
+            anyIfOrNull(JSONExtractString(data, 'stop_reason'), type = 'EpisodeEnded') AS stop_reason,
+            anyIfOrNull(JSONExtractString(data, 'answer'), type = 'EpisodeEnding') AS answer,
+            anyIf(JSONExtract(data, 'verified', 'Nullable(Bool)'), type = 'GoalChecked') AS verified,
+            anyIf(JSONExtractString(data, 'model', 'id'), type = 'EpisodeStarted') AS model,
+            anyIf(JSONExtract(data, 'scene', 'Nullable(String)'), type = 'EpisodeStarted') AS scene,
+            anyIf(JSONExtractUInt(data, 'seed'), type = 'EpisodeStarted') AS seed,
+            anyIfOrNull(JSONExtractString(data, 'lease', 'robot'), type = 'RobotLeased') AS robot,
+            countIf(type = 'CallProposed') AS calls,
+            sum(spent.input_tokens) AS input_tokens,
+            sum(spent.output_tokens) AS output_tokens,
+            if(countIf(spent.usd IS NULL) > 0, NULL, sum(spent.usd)) AS usd,
+            anyIf(actor, type = 'EpisodeStarted') AS started_by,
+            min(at) AS started_at,
+            maxIfOrNull(at, type = 'EpisodeEnded') AS ended_at
+        FROM (
+            SELECT *, {_USAGE} FROM events WHERE type IN (
+                'EpisodeStarted', 'OwnerChanged', 'RobotLeased', 'ModelAnswered', 'ModelFailed', 'AdviceGiven',
+                'CallProposed', 'EpisodePaused', 'EpisodeEnding', 'GoalChecked', 'EpisodeEnded'
+            )
+        ) AS spent GROUP BY id
+    """,
+}

@@ -1,0 +1,128 @@
+"""Run an episode, and unblock or end one."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from wakeline.cli.commands.options import Animation, AsJson
+from wakeline.cli.connect import READING, connect
+from wakeline.cli.printing import Json, describe_approval, say, say_json, show_result
+from wakeline.cli.watch import exit_status, run_episode
+from wakeline.client import Client, path
+from wakeline.errors import Conflict, Invalid
+
+app = typer.Typer()
+
+Approval = Annotated[str, typer.Argument(help="The approval's id, or its episode's.")]
+Reason = Annotated[str, typer.Option(help="Why; it is recorded.")]
+_WAIT_S = 3600
+
+
+class Finding(StrEnum):
+    OK = "ok"
+    ERROR = "error"
+
+
+@app.command()
+def run(
+    task: Annotated[str | None, typer.Argument(help="What to do; by default, the scene's own task.")] = None,
+    scene: Annotated[str, typer.Option(help="A built-in scene; by default, the one that fits the task.")] = "auto",
+    robot: Annotated[str | None, typer.Option(help="Which robot; needed if hardware is configured.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Lays out the scene.")] = 0,
+    model: Annotated[str | None, typer.Option(help="A model's id, or `rules`.")] = None,
+    animation: Animation = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one episode and print it. Exits 0 only if it completes, and 3 if it waits with no terminal to ask."""
+    with connect() as client:
+        request = {"task": task, "scene": scene, "robot": robot, "seed": seed, "model": model}
+        episode = run_episode(client, request, animation, err=as_json)
+    if as_json:
+        say_json(episode)
+    raise typer.Exit(exit_status(episode))
+
+
+@app.command()
+def approvals(as_json: AsJson = False) -> None:
+    """List the calls that wait for approval."""
+    with connect(READING) as client:
+        waiting = client.get(path("approvals"))
+    if as_json:
+        return say_json(waiting)
+    return say(
+        "\n".join(f"{each['id']}  {describe_approval(each)}" for each in waiting) or "Nothing waits for approval."
+    )
+
+
+@app.command()
+def approve(
+    id: Approval,
+    digest: Annotated[str | None, typer.Option(help="Approve only if the call has this digest.")] = None,
+    workspace: Annotated[
+        tuple[float, float, float, float, float, float] | None,
+        typer.Option(metavar="X Y Z X Y Z", help="Also approve this episode's later motions inside this box (metres)."),
+    ] = None,
+    max_speed: Annotated[float, typer.Option(help="With --workspace: the speed limit, in m/s.")] = 0.1,
+    seconds: Annotated[float, typer.Option(help="With --workspace: for how long.")] = 300,
+    as_json: AsJson = False,
+) -> None:
+    """Approve a call, and wait until its episode ends or needs a person again."""
+    body: Json = {"decision": "approve"} | ({"digest": digest} if digest else {})
+    if workspace:
+        body["motions"] = {
+            "workspace_m": [workspace[:3], workspace[3:]],
+            "max_speed_m_s": max_speed,
+            "seconds": seconds,
+        }
+    _decide(id, body, as_json)
+
+
+@app.command()
+def deny(id: Approval, reason: Reason = "", as_json: AsJson = False) -> None:
+    """Refuse a call. The agent is told the reason."""
+    _decide(id, {"decision": "deny", "reason": reason}, as_json)
+
+
+@app.command()
+def answer(episode: str, text: str, as_json: AsJson = False) -> None:
+    """Answer the question that an episode asks."""
+    with connect() as client:
+        _post(client, path("episodes", episode, "answer"), {"answer": text}, as_json)
+
+
+@app.command()
+def resolve(
+    call: Annotated[str, typer.Argument(help="The id of a call whose outcome is unknown.")],
+    outcome: Annotated[Finding, typer.Argument(case_sensitive=False, help="`ok` if it had its effect, else `error`.")],
+    note: Annotated[str, typer.Option(help="What you found; the agent is told.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Settle a call whose outcome is unknown."""
+    if "-" not in call:
+        raise Invalid("give the call's id, such as ep_0123-4; `wakeline replay EPISODE` shows it")
+    with connect() as client:
+        route = path("episodes", call.rpartition("-")[0], "calls", call, "resolve")
+        _post(client, route, {"outcome": outcome, "note": note}, as_json)
+
+
+@app.command()
+def cancel(episode: str, reason: Reason = "", as_json: AsJson = False) -> None:
+    """End an episode, interrupting any call that is running."""
+    with connect() as client:
+        _post(client, path("episodes", episode, "cancel"), {"reason": reason}, as_json)
+
+
+def _decide(id: str, body: Json, as_json: bool) -> None:
+    with connect() as client:
+        episode = client.get(path("episodes", id.partition("-")[0]))
+        approval = next((each for each in episode["approvals"] if id in (each["id"], episode["id"])), None)
+        if approval is None:
+            raise Conflict(f"{id} is not waiting for approval; `wakeline approvals` lists what is")
+        say(describe_approval(approval), err=True)
+        _post(client, path("approvals", approval["id"]), {"digest": approval["digest"], **body}, as_json)
+
+
+def _post(client: Client, route: str, body: Json, as_json: bool) -> None:
+    episode = client.post(route, body, wait=_WAIT_S)
+    say_json(episode) if as_json else show_result(episode)

@@ -1,0 +1,93 @@
+"""`up` and `serve`."""
+
+import importlib
+import signal
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wakeline.cli.commands.options import Animation
+from wakeline.cli.printing import say
+from wakeline.errors import Invalid, unknown
+
+if TYPE_CHECKING:
+    from wakeline.settings import Settings
+
+app = typer.Typer()
+
+Host = Annotated[str | None, typer.Option(help="Where the gateway listens (default: 127.0.0.1).")]
+Port = Annotated[int | None, typer.Option(min=0, max=65535, help="The gateway's port (default: 8470; 0 picks one).")]
+
+
+@app.command()
+def up(
+    host: Host = None,
+    port: Port = None,
+    task: Annotated[str | None, typer.Option(help="Run this task once the stack is ready.")] = None,
+    animation: Animation = None,
+) -> None:
+    """Run everything in the foreground."""
+    from wakeline.cli.stack.stack import running
+    from wakeline.cli.watch import run_episode
+    from wakeline.client import Client
+
+    settings = _settings(host, port)
+    with suppress(KeyboardInterrupt), running(settings, settings.env.host, settings.env.port) as addresses:
+        with Client(addresses.url, settings.data.token()) as client:
+            _describe(settings, client.get("/v1/supervision")["supervision"])
+            if task:
+                say("")
+                run_episode(client, {"task": task, "scene": "auto"}, animation)
+                say("")
+        say(f"Wakeline is serving at {addresses.url}. Ctrl-C stops it.", "green")
+        while True:
+            signal.pause()
+
+
+@app.command()
+def serve(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Services to run in this process.")],
+    host: Host = None,
+    port: Port = None,
+    metrics_port: Annotated[int | None, typer.Option(help="Serve Prometheus metrics on this port.")] = None,
+) -> None:
+    """Run one service against WAKELINE_NATS_URL."""
+    from prometheus_client import start_http_server
+
+    from wakeline.domain.presence import SERVICES
+    from wakeline.runtime.process import run
+
+    for name in names:
+        if name not in SERVICES:
+            raise Invalid(unknown("service", name, SERVICES))
+    settings = _settings(host, port)
+    if metrics_port is not None:
+        start_http_server(metrics_port, settings.env.host)
+    services = [importlib.import_module(f"wakeline.{name}.service").service for name in dict.fromkeys(names)]
+    run("+".join(names), services, settings)
+
+
+def _settings(host: str | None, port: int | None) -> "Settings":
+    from wakeline.settings import Settings
+
+    settings = Settings()
+    settings.env.host = host or settings.env.host
+    settings.env.port = settings.env.port if port is None else port
+    return settings
+
+
+def _describe(settings: "Settings", supervision: str) -> None:
+    budget = settings.config.budget
+    providers = ", ".join(f"{each.name} ({each.base_url.host})" for each in settings.providers)
+    model = settings.default_model
+    if model == "rules":
+        model = "the built-in rule planner" + "; set WAKELINE_MODEL to use the provider" * bool(providers)
+    usd = "no USD cap" if budget.usd is None else f"${budget.usd:g}"
+    say(f"data:        {settings.data.path}")
+    say(f"admin token: {'from WAKELINE_TOKEN' if settings.env.token else settings.data.path / 'token'}")
+    say(f"providers:   {providers or 'none'}")
+    say(f"planner:     {model}")
+    say(f"supervision: {supervision}")
+    caps = f"{budget.tool_calls} tool calls, {budget.seconds:g} s, {budget.tokens:,} tokens, {usd}"
+    say(f"caps:        each episode {caps}")

@@ -1,0 +1,52 @@
+"""Reach a stack: the one at WAKELINE_URL, the one on the data folder, or one started for the purpose."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from wakeline.client import Client
+from wakeline.errors import Conflict, Unavailable
+from wakeline.places import DataFolder
+
+READING = ("gateway",)
+"""Enough to read the log. With no planner, looking at history never sets an unfinished episode moving."""
+QUERYING = ("gateway", "analyzer")
+_WAIT_S = 240
+
+
+def existing(patience_s: float = 20, timeout_s: float | None = None) -> Client | None:
+    data = DataFolder()
+    url = os.environ.get("WAKELINE_URL") or (addresses.url if (addresses := data.addresses()) else None)
+    return Client(url, data.token(), patience_s, timeout_s) if url else None
+
+
+@contextmanager
+def connect(services: Sequence[str] | None = None) -> Iterator[Client]:
+    """`services` are those that the command needs; by default, all."""
+    data, deadline = DataFolder(), time.monotonic() + _WAIT_S
+    if os.environ.get("WAKELINE_URL") and (client := existing()):
+        with client:
+            yield client
+        return
+    while time.monotonic() < deadline:
+        with ExitStack() as held:
+            # Whoever starts a stack keeps it up until every command that shares this lock is done with it.
+            users = held.enter_context(data.lock("users"))
+            fcntl.flock(users, fcntl.LOCK_SH)
+            addresses = data.addresses()
+            if addresses is None and not data.in_use():
+                from wakeline.cli.stack.stack import running
+                from wakeline.settings import Settings
+
+                try:
+                    addresses = held.enter_context(running(Settings(), "127.0.0.1", 0, services))
+                except Conflict:
+                    continue
+                held.callback(fcntl.flock, users, fcntl.LOCK_EX)
+            if addresses and (addresses.services is None or (services and set(services) <= set(addresses.services))):
+                yield held.enter_context(Client(addresses.url, data.token()))
+                return
+        time.sleep(0.1)
+    raise Unavailable(f"the Wakeline on {data.path} did not become ready")

@@ -1,0 +1,104 @@
+"""Episodes and rows, for a terminal. Text from users, models and tools can't send it control codes."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import typer
+
+Json = dict[str, Any]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_BRIEF_CHARS = 150
+_COLOURS = {"completed": "green", "failed": "red", "cancelled": "yellow", "waiting": "yellow"}
+
+
+def say(text: str, colour: str | None = None, *, err: bool = False, dim: bool = False) -> None:
+    typer.secho(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], text), fg=colour, dim=dim or None, err=err)
+
+
+def say_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def _brief(text: str) -> str:
+    text = " ".join(text[: 4 * _BRIEF_CHARS].split())
+    return text if len(text) <= _BRIEF_CHARS else f"{text[: _BRIEF_CHARS - 3]}..."
+
+
+def _planner(model: str) -> str:
+    return "rules (the built-in rule planner; no tokens)" if model == "rules" else model
+
+
+_LINES: dict[str, Callable[[Json, str], str]] = {
+    "EpisodeStarted": lambda e, _: (
+        f"task: {_brief(e['task'])}\nplanner: {_planner(e['model']['id'])}"
+        + (f"\nscene: {e['scene']}, seed {e.get('seed', 0)}" if "scene" in e else "")
+    ),
+    "RobotQueued": lambda e, _: f"queued for {e['robot']}, which {e['holder']} holds",
+    "RobotLeased": lambda e, _: f"robot: {e['lease']['robot']}" + " (simulated)" * e["lease"]["simulated"],
+    "ModelFailed": lambda e, _: f"     the model failed: {_brief(e['reason'])}",
+    "CallProposed": lambda e, _: f"{e['call']:>3}  {e['tool']} {_brief(e['arguments'])}",
+    "AdviceGiven": lambda e, _: f"     {e['model']} says {e['verdict']}: {_brief(e['reason'])}",
+    "ApprovalGranted": lambda e, actor: f"     approved by {actor}",
+    "CallLost": lambda e, _: f"     unknown: {_brief(e['reason'])}",
+    "CallFinished": lambda e, _: f"     {e.get('status', 'ok')}: {_brief(e['content'])}",
+}
+
+
+def show_step(step: Json, *, err: bool = False) -> None:
+    event = step["event"]
+    if line := _LINES.get(event["type"]):
+        dim = event["type"] == "CallFinished" and "status" not in event
+        say(line(event, step["actor"]), err=err, dim=dim)
+
+
+def show_result(episode: Json, *, err: bool = False) -> None:
+    if episode["answer"]:
+        say(episode["answer"], err=err)
+    usage, status = episode["usage"], episode["status"]
+    verdict = {True: "verified", False: "the checker says the goal is NOT met", None: "no checker's verdict"}
+    facts = [
+        status + (f" ({episode['stop_reason']})" if status == "failed" else ""),
+        *([verdict[episode["verified"]]] if episode["stop_reason"] else []),
+        f"{len(episode['calls'])} calls",
+        f"{usage['input_tokens'] + usage['output_tokens']} tokens",
+        "cost unknown" if usage["usd"] is None else f"${usage['usd']:.4f}",
+        f"{episode['running_s']:.1f} s",
+    ]
+    say(f"{episode['id']}: {', '.join(facts)}", _COLOURS.get(status), err=err)
+    for approval in episode["approvals"]:
+        say(
+            f"{describe_approval(approval)}\n  wakeline approve {approval['id']}\n  wakeline deny {approval['id']}",
+            err=err,
+        )
+    for question in episode["questions"]:
+        say(f"It asks: {question['question']}\n  wakeline answer {episode['id']} TEXT", err=err)
+    for call in episode["unresolved"]:
+        say(f"{describe_unknown(call)}\n  wakeline resolve {call['id']} ok|error", err=err)
+
+
+def describe_approval(approval: Json) -> str:
+    robot = f" (robot {approval['robot']})" if approval["robot"] else ""
+    return f"Approval needed{robot}: {_whole(approval)}"
+
+
+def describe_unknown(call: Json) -> str:
+    return f"The outcome of {_whole(call)} is unknown: {call['detail']}"
+
+
+def _whole(call: Json) -> str:
+    """Never shortened: a person must see all of what they decide on."""
+    return f"{call['tool']} {json.dumps(call['arguments'], ensure_ascii=False)}"
+
+
+def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [list(columns), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(columns))]
+    cells.insert(1, ["-" * width for width in widths])
+    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+def _cell(value: object) -> str:
+    return _brief(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

@@ -1,0 +1,1 @@
+"""Hosts the user's own tools."""

@@ -1,0 +1,1 @@
+"""HTTP and SSE: who is calling, and what they may do."""

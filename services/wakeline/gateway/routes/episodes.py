@@ -1,0 +1,126 @@
+"""Start, read and follow episodes."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated
+
+import msgspec
+from litestar import Response, get, post
+from litestar.params import Parameter
+from litestar.response import Stream
+
+from wakeline.domain.conversation import START_IN_CONVERSATION, StartInConversation
+from wakeline.domain.episode.commands import BudgetRequest, Command, Start, episode_id
+from wakeline.domain.episode.events import EpisodeEvent
+from wakeline.domain.episode.state import EpisodeLog, open_episode, visible
+from wakeline.domain.episode.view import EpisodeView, Step, Trajectory, steps, trajectory
+from wakeline.errors import NotFound, Unauthorized
+from wakeline.gateway.call import OPERATOR, Call, Fields, Text, Wait, guard, respond
+from wakeline.log import Commit
+from wakeline.log.commit import artifacts_in
+from wakeline.robotics.goals import Predicate
+from wakeline.robotics.scenes import MAX_SEED
+
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+_SHOWN_INLINE = ("image/png", "image/jpeg", "image/gif", "text/plain", "application/json")
+
+
+class StartBody(Fields):
+    task: Text | None = None
+    goal: Annotated[tuple[Predicate, ...], msgspec.Meta(max_length=64)] | None = None
+    scene: Name | None = None
+    seed: Annotated[int, msgspec.Meta(ge=0, le=MAX_SEED)] | None = None
+    robot: Name | None = None
+    tools: Annotated[tuple[Name, ...], msgspec.Meta(max_length=1000)] | None = None
+    model: Name | None = None
+    conversation_id: Name | None = None
+    budget: BudgetRequest | None = None
+
+
+@post("/episodes", status_code=200, opt=OPERATOR, summary="Start an episode")
+async def start_episode(request: Call, data: StartBody, wait: Wait = 0) -> Response[EpisodeView]:
+    gateway, id = request.gateway, request.new_id()
+    start = Start(
+        task=data.task,
+        goal=data.goal,
+        scene=data.scene,
+        seed=data.seed or 0,
+        robot=data.robot,
+        tools=data.tools,
+        model=data.model,
+        budget=data.budget or BudgetRequest(),
+        conversation=data.conversation_id,
+    )
+    if data.conversation_id is None:
+        return respond(await gateway.settling.command(Command(id, episode_id(id), request.user.name, start), wait))
+    wanted = gateway.runtime.redactor.message(StartInConversation(id, request.user.name, start))
+    started = await gateway.runtime.bus.call(START_IN_CONVERSATION, wanted)
+    return respond(await gateway.settling.episode(started.episode, request.user.name, wait) if wait else started)
+
+
+@get("/episodes/{id:str}", summary="Read an episode")
+async def read_episode(request: Call, id: str, wait: Wait = 0) -> Response[EpisodeView]:
+    return respond(await request.gateway.settling.episode(id, request.user.name, wait))
+
+
+@get("/episodes/{id:str}/trajectory", summary="Replay an episode from the log")
+async def read_trajectory(request: Call, id: str) -> Trajectory:
+    log, commits = await _replay(request, id)
+    return trajectory(log.state, commits)
+
+
+@get("/episodes/{id:str}/artifacts/{sha256:str}", media_type="application/octet-stream", summary="Read an artifact")
+async def read_artifact(request: Call, id: str, sha256: str) -> Response[bytes]:
+    log, commits = await _replay(request, id)
+    episode = log.state
+    artifact = next((each for each in artifacts_in(commits) if each.sha256 == sha256), None)
+    # The prompt holds earlier turns of the conversation, which belong to its owner.
+    someone_elses = episode.terms.conversation and episode.started.actor != request.user.name
+    if artifact is None or (artifact == episode.terms.prompt and someone_elses):
+        raise NotFound(f"{id} has no artifact {sha256[:80]!r}")
+    return Response(
+        await request.gateway.runtime.log.get(artifact),
+        media_type=artifact.media_type if artifact.media_type in _SHOWN_INLINE else "application/octet-stream",
+        headers={"X-Content-Type-Options": "nosniff"},
+    )
+
+
+@get("/episodes/{id:str}/events", media_type="text/event-stream", summary="Follow an episode's steps until it ends")
+async def follow_episode(
+    request: Call, id: str, after: Annotated[int, Parameter(header="Last-Event-ID", ge=0)] = 0
+) -> Stream:
+    log, commits = await _replay(request, id)
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return Stream(_events(request, log, commits, after), media_type="text/event-stream", headers=headers)
+
+
+async def _replay(request: Call, id: str) -> tuple[EpisodeLog, list[Commit[EpisodeEvent]]]:
+    log = open_episode(request.gateway.runtime.log, id)
+    commits = await log.refresh()
+    visible(log.state, request.user.name)
+    return log, commits
+
+
+async def _events(
+    request: Call, log: EpisodeLog, commits: list[Commit[EpisodeEvent]], after: int
+) -> AsyncGenerator[bytes, None]:
+    count = 0
+    async with aclosing(log.follow()) as batches:
+        while True:
+            new = list(steps(commits, count))
+            count += len(new)
+            yield b"".join(_event(step) for step in new if step.number > after) or b": waiting\n\n"
+            if log.state.status.ended:
+                return
+            commits = await anext(batches)
+            try:
+                await guard(request, request.route_handler)
+            except Unauthorized:
+                return
+
+
+def _event(step: Step) -> bytes:
+    return b"id: %d\ndata: %b\n\n" % (step.number, msgspec.json.encode(step))
+
+
+ROUTES = [start_episode, read_episode, read_trajectory, read_artifact, follow_episode]

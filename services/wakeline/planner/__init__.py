@@ -1,0 +1,1 @@
+"""Runs episodes: the next step, supervision and budgets."""

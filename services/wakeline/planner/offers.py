@@ -1,0 +1,70 @@
+"""What the running services offer, and the policy that they are under."""
+
+from wakeline.domain.calls import ROBOT_TOOLS, ToolSpec
+from wakeline.domain.models import RULES, Model
+from wakeline.domain.presence import RobotOffer
+from wakeline.domain.safety import Safety, SafetyEvent
+from wakeline.domain.supervision import Policy, Supervision
+from wakeline.domain.team import Team, TeamEvent
+from wakeline.errors import Invalid, unknown
+from wakeline.log import Aggregate
+from wakeline.planner.rules.inputs import Circumstances
+from wakeline.planner.rules.toolbox import ASK_HUMAN_SPEC
+from wakeline.runtime.roster import Roster
+from wakeline.settings.config import Config
+
+_RULES = Model(RULES, 0, 0)
+
+
+class Offers:
+    def __init__(
+        self, config: Config, roster: Roster, team: Aggregate[Team, TeamEvent], safety: Aggregate[Safety, SafetyEvent]
+    ) -> None:
+        self.config = config
+        self.roster = roster
+        self.team = team
+        self.safety = safety
+        self._cached: tuple[tuple[int, int, int], Circumstances] | None = None
+
+    def tools(self) -> dict[str, ToolSpec]:
+        """The newest host's version of each tool. Only the robots service can offer a robot tool."""
+        users = (spec for host in self.roster.of("executor") for spec in host.tools)
+        return {
+            **{spec.name: spec for spec in users if not spec.robot and spec.name not in ROBOT_TOOLS},
+            **{spec.name: spec for host in self.roster.of("robots") for spec in host.tools},
+            ASK_HUMAN_SPEC.name: ASK_HUMAN_SPEC,
+        }
+
+    def robots(self) -> dict[str, RobotOffer]:
+        return {robot.id: robot for host in self.roster.of("robots") for robot in host.robots}
+
+    def model(self, id: str | None) -> Model:
+        hosts = self.roster.of("models")[-1:]
+        models = {model.id: model for host in hosts for model in host.models} | {RULES: _RULES}
+        if id is None:
+            return next(iter(models.values()))
+        if id not in models and not any(host.any_model for host in hosts):
+            raise Invalid(unknown("model", id, models))
+        return models.get(id) or Model(id)
+
+    def circumstances(self) -> Circumstances:
+        key = (self.roster.changes, self.team.sequence, self.safety.sequence)
+        if self._cached is None or self._cached[0] != key:
+            self._cached = (key, Circumstances(self._policy(), self.safety.state.last_stop))
+        return self._cached[1]
+
+    def _policy(self) -> Policy:
+        supervision, approvals = self.team.state.supervision, self.config.approvals
+        reviewer = answerer = None
+        if supervision is Supervision.REVIEWED_AUTONOMY:
+            reviewer = self._adviser(approvals.reviewer_model)
+            answerer = self._adviser(approvals.answerer_model) if approvals.answerer_model else None
+        return Policy(supervision, self.config.tools.preapproved, reviewer, answerer, approvals.expire_s)
+
+    def _adviser(self, id: str | None) -> Model | None:
+        """With no model to ask, a person is asked."""
+        try:
+            model = self.model(id)
+        except Invalid:
+            return None
+        return None if model.id == RULES else model

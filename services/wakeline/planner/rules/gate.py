@@ -1,0 +1,46 @@
+"""The gate: who must agree before a call runs. Every call of every episode passes here, and nowhere else."""
+
+from enum import Enum, auto
+
+from wakeline.domain.calls import Effect
+from wakeline.domain.episode.events import Origin
+from wakeline.domain.episode.state import Call, Episode
+from wakeline.domain.episode.view import arguments_of
+from wakeline.domain.supervision import Supervision
+
+
+class Route(Enum):
+    RUN = auto()
+    RUN_UNDER_GRANT = auto()
+    REVIEWER = auto()
+    PERSON = auto()
+
+
+def route(episode: Episode, call: Call, now: float) -> Route:
+    proposed, policy, lease = call.proposed, episode.policy, episode.lease
+    if not proposed.effect.gated:
+        return Route.RUN
+    if proposed.effect is Effect.COSTLY:
+        return Route.PERSON
+    if _granted(episode, call, now):
+        return Route.RUN_UNDER_GRANT
+    if episode.terms.origin is not Origin.PERSON and lease and not lease.simulated:
+        return Route.PERSON
+    match policy.supervision:
+        case Supervision.STANDARD:
+            simulated = proposed.robot and lease is not None and lease.simulated
+            return Route.RUN if simulated or proposed.tool in policy.preapproved else Route.PERSON
+        case Supervision.REVIEWED_AUTONOMY:
+            return Route.REVIEWER
+        case Supervision.HUMAN_GATED:
+            return Route.PERSON
+
+
+def _granted(episode: Episode, call: Call, now: float) -> bool:
+    """The robots service also holds the whole path, and a speed that was left out, to the grant's limits."""
+    grant, lease = episode.grant, episode.lease
+    if not (grant and lease and call.proposed.robot and grant.robot == lease.robot and now < grant.expires_at):
+        return False
+    arguments = arguments_of(call)
+    target, speed = arguments.get("position_m"), arguments.get("speed_m_s")
+    return (target is None or grant.limits.contains(target)) and (speed or 0) <= grant.limits.max_speed_m_s

@@ -1,0 +1,81 @@
+"""What `decide` can be given: a command from the queue, or the answer to a request."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from wakeline.domain.calls import Outcome
+from wakeline.domain.episode.commands import Ticket
+from wakeline.domain.episode.events import EpisodeStarted
+from wakeline.domain.models import ModelReply
+from wakeline.domain.robot import FinalCheck, LeaseReply, Recovery
+from wakeline.domain.supervision import Policy
+from wakeline.planner.rules.toolbox import Toolbox
+
+
+class Input(msgspec.Struct, frozen=True):
+    pass
+
+
+class ModelReplied(Input, frozen=True):
+    request: int
+    reply: ModelReply | None
+    """None when the request was sent and never answered."""
+    toolbox: Toolbox
+
+
+class AdviserReplied(Input, frozen=True):
+    call: int
+    reply: ModelReply | None
+
+
+class CallEnded(Input, frozen=True):
+    call: int
+    outcome: Outcome
+
+
+class LeaseAnswered(Input, frozen=True):
+    reply: LeaseReply
+
+
+class Refenced(Input, frozen=True):
+    call: int
+    recovery: Recovery
+
+
+class RobotFailed(Input, frozen=True):
+    reason: str
+
+
+class Checked(Input, frozen=True):
+    check: FinalCheck
+
+
+class Released(Input, frozen=True):
+    pass
+
+
+class Tick(Input, frozen=True):
+    """Nothing happened, but time has passed."""
+
+
+Result = ModelReplied | AdviserReplied | CallEnded | LeaseAnswered | Refenced | RobotFailed | Checked | Released | Tick
+
+
+class Circumstances(Input, frozen=True):
+    policy: Policy
+    last_stop: Mapping[str, int]
+
+
+class Delivery(Input, frozen=True):
+    ticket: Ticket
+    circumstances: Circumstances
+    opening: EpisodeStarted | None = None
+    """The checked terms of a `Start`."""
+
+
+class Progress(Input, frozen=True):
+    epoch: int
+    """Of the owner who brings this. A former owner's progress is ignored."""
+    circumstances: Circumstances
+    result: Result

@@ -1,0 +1,103 @@
+"""Record the answer to a request. One that is late or repeated matches nothing that is pending, and is dropped."""
+
+from wakeline.domain.calls import CallStatus, Effect, StopReason
+from wakeline.domain.episode import events as e
+from wakeline.domain.episode.state import Call, Stage
+from wakeline.domain.models import Completion, Failure, Refusal, ToolCall, Usage
+from wakeline.planner.rules import advice, budget
+from wakeline.planner.rules import inputs as i
+from wakeline.planner.rules.advance import conclude
+from wakeline.planner.rules.draft import Draft
+from wakeline.planner.rules.gate import Route, route
+from wakeline.planner.rules.pending import CheckGoal, LeaseRobot, ReleaseRobot, pending
+from wakeline.planner.rules.toolbox import Toolbox
+
+MAX_MODEL_ATTEMPTS = 5
+
+
+def record(draft: Draft, result: i.Result) -> None:
+    episode = draft.episode
+    match result:
+        case i.CallEnded() if (call := episode.call(result.call)) and call.stage is Stage.RUNNING:
+            outcome = result.outcome
+            if outcome.status is CallStatus.UNKNOWN and call.proposed.effect.gated:
+                draft.emit(e.CallLost(call.number, outcome.content))
+            else:
+                draft.emit(e.CallFinished(call.number, outcome.content, outcome.status, outcome.artifacts))
+            if outcome.ends:
+                draft.end(outcome.ends, f"Stopped: {outcome.content}")
+        case i.ModelReplied() if episode.request is not None and result.request == episode.request_count:
+            _model_replied(draft, result)
+        case i.AdviserReplied() if (call := episode.call(result.call)) and call.stage is Stage.ADVICE:
+            _adviser_replied(draft, call, result)
+        case i.LeaseAnswered() if LeaseRobot() in pending(episode):
+            if result.reply.lease:
+                draft.emit(e.RobotLeased(result.reply.lease))
+            elif (busy := result.reply.busy) and (queued := e.RobotQueued(busy.robot, busy.holder)) != episode.queued:
+                draft.emit(queued)
+        case i.Refenced() if (call := episode.call(result.call)) and call.stage is Stage.FENCING:
+            told = f"{call.content} {result.recovery.observation}"
+            draft.emit(e.RobotRefenced(call.number, result.recovery.fence, told))
+        case i.RobotFailed():
+            for call in episode.calls:
+                if call.stage is Stage.FENCING:
+                    draft.finish(call, CallStatus.UNKNOWN, call.content)
+            draft.end(StopReason.ROBOT_UNAVAILABLE, f"Stopped: {result.reason}")
+        case i.Checked() if CheckGoal() in pending(episode):
+            draft.emit(e.GoalChecked(result.check.verified, result.check.recording, result.check.error))
+        case i.Released() if ReleaseRobot() in pending(episode):
+            conclude(draft)
+
+
+def _model_replied(draft: Draft, result: i.ModelReplied) -> None:
+    episode = draft.episode
+    match result.reply:
+        case Completion(text, calls, usage):
+            draft.emit(e.ModelAnswered(text, usage))
+            for call in calls:
+                _propose(draft, call, result.toolbox)
+            if not calls:
+                draft.end(StopReason.ANSWERED, text)
+        case Refusal(reason):
+            draft.emit(e.ModelAnswered(reason))
+            draft.end(StopReason.GAVE_UP, reason)
+        case Failure(reason, retry, usage):
+            draft.emit(e.ModelFailed(reason, usage))
+            give_up_on_model(draft, reason, now=not retry)
+        case None:
+            reason = "the models service went silent"
+            draft.emit(e.ModelFailed(reason, budget.lost_usage(episode.terms.model, episode.prompt_tokens)))
+            give_up_on_model(draft, reason)
+
+
+def give_up_on_model(draft: Draft, reason: str, *, now: bool = False) -> None:
+    if now or draft.episode.failed_requests >= MAX_MODEL_ATTEMPTS:
+        draft.end(StopReason.MODEL_ERROR, f"The model failed: {reason}")
+
+
+def _propose(draft: Draft, call: ToolCall, toolbox: Toolbox) -> None:
+    number, spec = draft.episode.call_count + 1, toolbox.specs.get(call.tool)
+    effect, robot = (spec.effect, spec.robot) if spec else (Effect.READ_ONLY, False)
+    draft.emit(e.CallProposed(number, call.tool, call.arguments, call.provider_id, call.opaque, effect, robot))
+    # Past the budget a call stays proposed, and ends the episode when its turn comes.
+    if number <= draft.episode.terms.budget.tool_calls and (objection := toolbox.objection(call.tool, call.arguments)):
+        draft.emit(e.CallFinished(number, objection, CallStatus.ERROR))
+
+
+def _adviser_replied(draft: Draft, call: Call, result: i.AdviserReplied) -> None:
+    assert call.adviser is not None
+    episode, reply = draft.episode, result.reply
+    verdict, reason = advice.opinion(call, reply)
+    if reply is None:
+        usage = budget.lost_usage(call.adviser, advice.input_tokens(episode, call))
+    else:
+        usage = Usage() if isinstance(reply, Refusal) else reply.usage
+    draft.emit(e.AdviceGiven(call.number, call.adviser.id, verdict, reason, usage))
+    if episode.ending:
+        return
+    if verdict is e.Verdict.DENY:
+        draft.finish(call, CallStatus.DENIED, f"the reviewer refused: {reason}")
+    elif verdict is e.Verdict.ANSWER and episode.policy.answerer:
+        draft.finish(call, CallStatus.OK, f"(answered by a model, not by the operator) {reason}")
+    elif verdict is e.Verdict.APPROVE and route(episode, call, draft.stamp.at) is Route.REVIEWER:
+        draft.emit(e.CallStarted(call.number))

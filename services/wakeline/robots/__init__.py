@@ -1,0 +1,1 @@
+"""Leases, motion limits and the emergency stop, in front of gRPC drivers."""

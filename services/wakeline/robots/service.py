@@ -1,0 +1,68 @@
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from wakeline.domain import robot
+from wakeline.domain.calls import CallStatus, ToolRequest
+from wakeline.domain.presence import Presence, RobotOffer
+from wakeline.domain.safety import RESET
+from wakeline.robotics.errors import RobotError
+from wakeline.robots.fleet import Member, assemble
+from wakeline.robots.leases import Leases
+from wakeline.robots.stops import Stops
+from wakeline.robots.tools import robot_tools
+from wakeline.runtime import Runtime
+from wakeline.tools import ToolError
+from wakeline.tools.host import ToolHost
+from wakeline.tools.latch import stopped
+
+_CUT_OFF = ToolError(
+    "it was halted, as NATS was lost and no emergency stop could have arrived", status=CallStatus.ERROR
+)
+
+
+@asynccontextmanager
+async def service(runtime: Runtime) -> AsyncIterator[Presence]:
+    bus, fleet = runtime.bus, await assemble(runtime.settings, runtime.log)
+    stops = Stops(runtime, fleet)
+    await stops.start()
+    leases = Leases(fleet, runtime.log, stops.latches.stop_on)
+
+    def admit(request: ToolRequest) -> None:
+        if request.lease and stops.latches.stop_on(request.lease.robot):
+            raise stopped(began=False)
+
+    async def halt_if_cut_off() -> None:
+        if not bus.wire.client.is_connected:
+            host.interrupt_gated(_CUT_OFF)
+
+    async def describe(member: Member) -> robot.RobotView:
+        await member.log.refresh()
+        try:
+            reachable, on_driver = True, (await member.arm.status()).stop_id
+        except RobotError:
+            reachable, on_driver = False, ""
+        stop = stops.latches.stop_on(member.id) or on_driver or None
+        holder = member.log.state.holder or None
+        return robot.RobotView(member.id, member.simulated, reachable, holder, leases.queue(member.id), stop)
+
+    async def list_robots(_: None) -> list[robot.RobotView]:
+        return await asyncio.gather(*map(describe, fleet.values()))
+
+    tools = robot_tools(fleet)
+    host = ToolHost(runtime, "robots", tools, admit)
+    runtime.tasks.every(0.1, halt_if_cut_off)
+    await bus.serve(robot.LEASE, leases.lease)
+    await bus.serve(robot.RELEASE, leases.release)
+    await bus.serve(robot.RECOVER, leases.recover)
+    await bus.serve(robot.CHECK, leases.check)
+    await bus.serve(robot.LIST_ROBOTS, list_robots)
+    await bus.serve(RESET, stops.reset)
+    # Connects to the drivers now, so that the first emergency stop does not have to.
+    runtime.tasks.spawn(list_robots(None))
+    offers = tuple(RobotOffer(member.id, member.simulated, member.built_in) for member in fleet.values())
+    try:
+        async with host.serving():
+            yield Presence("robots", runtime.instance, tools=tuple(each.spec for each in tools), robots=offers)
+    finally:
+        await asyncio.gather(*(member.arm.close() for member in fleet.values()))

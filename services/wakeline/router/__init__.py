@@ -1,0 +1,1 @@
+"""Keeps conversations. Answers a turn from state with no model, or passes it on."""
