@@ -13,11 +13,13 @@ logger = logging.getLogger(__name__)
 
 async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
     """Try again for as long as what is needed is unavailable."""
+    pause_s = 0.05
     while True:
         try:
             return await attempt()
         except Unavailable:
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(pause_s)
+            pause_s = min(2 * pause_s, 0.5)
 
 
 class Tasks:

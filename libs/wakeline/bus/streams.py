@@ -13,6 +13,10 @@ _NO_SUCH_STREAM = 10059
 _WRONG_LAST_SEQUENCE = (10071, 10164)
 
 
+class WriteRefused(Unavailable):
+    pass
+
+
 class Stored(msgspec.Struct, frozen=True, gc=False):
     subject: str
     sequence: int
@@ -52,7 +56,7 @@ async def store(wire: Wire, subject: str, data: bytes, after: int | None = None)
         return ack.seq
     if ack.error.err_code in _WRONG_LAST_SEQUENCE:
         return None
-    raise Unavailable(f"the store refused a write: {ack.error.description}")
+    raise WriteRefused(f"the store refused a write: {ack.error.description.rpartition(': ')[2]}")
 
 
 async def last_message(wire: Wire, stream: str, subject: str) -> Stored | None:

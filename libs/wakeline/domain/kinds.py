@@ -9,11 +9,13 @@ from wakeline.domain.robot import ROBOT
 from wakeline.domain.safety import SAFETY
 from wakeline.domain.team import TEAM
 from wakeline.log import Kind
+from wakeline.log.gaps import GAPS
 
 KINDS: dict[str, Kind[Any, Any]] = {
     CLAIM.name: CLAIM,
     CONVERSATION.name: CONVERSATION,
     EPISODE.name: EPISODE,
+    GAPS.name: GAPS,
     ROBOT.name: ROBOT,
     SAFETY.name: SAFETY,
     TEAM.name: TEAM,

@@ -12,7 +12,7 @@ from prometheus_client import Counter
 
 from wakeline.bus.blobs import CHUNK_BYTES
 from wakeline.bus.reader import follow, read
-from wakeline.bus.streams import Stored, last_message, store
+from wakeline.bus.streams import Stored, last_message
 from wakeline.errors import Problem, TooLarge, Unavailable
 from wakeline.log.commit import Commit, Stamp, link
 from wakeline.log.store import Log
@@ -96,7 +96,7 @@ class Aggregate(Generic[S, E]):
             raise TooLarge(f"a commit of {len(data)} bytes is over the limit of {MAX_COMMIT_BYTES}")
 
         async def send() -> bool:
-            if sequence := await store(self._log.wire, self._subject, data, after=self.sequence):
+            if sequence := await self._log.append(self._stream, self._subject, data, self.sequence):
                 self._advance(commit, sequence, data)
                 return True
             newer = self._absorb(await self._unseen())

@@ -8,7 +8,7 @@ import msgspec
 
 from wakeline.bus import Wire
 from wakeline.bus.blobs import Blobs
-from wakeline.bus.streams import ensure_stream, last_message, store
+from wakeline.bus.streams import WriteRefused, ensure_stream, last_message, last_sequence, store
 from wakeline.errors import NotFound, Problem
 from wakeline.log.commit import FORMAT_VERSION, Artifact
 from wakeline.redaction import Redactor
@@ -34,6 +34,8 @@ class Log:
         self.identity = identity
         self.streams = [f"LOG_{shard}" for shard in range(identity.shards)]
         self.blobs = Blobs(wire, "ARTIFACT")
+        self.gaps: set[tuple[str, int]] = set()
+        """Those that this process's refused writes left, until they are recorded."""
 
     @classmethod
     async def open(cls, wire: Wire, redactor: Redactor) -> "Log":
@@ -59,6 +61,17 @@ class Log:
             raise NotFound(f"there is no {kind} {id[:80]!r}")
         shard = zlib.crc32(id.encode()) % self.identity.shards
         return self.streams[shard], f"log.{shard}.{kind}.{id}"
+
+    async def append(self, stream: str, subject: str, data: bytes, after: int) -> int | None:
+        """The new sequence, or None if the subject's last sequence is not `after`."""
+        try:
+            return await store(self.wire, subject, data, after)
+        except WriteRefused:
+            last = await last_message(self.wire, stream, "log.>")
+            stored = last.sequence if last else 0
+            if await last_sequence(self.wire, stream) > stored:
+                self.gaps.add((stream, stored))
+            raise
 
     async def put_bytes(self, data: bytes, media_type: str) -> Artifact:
         return Artifact(await self.blobs.put(data), media_type, len(data))

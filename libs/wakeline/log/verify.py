@@ -10,6 +10,7 @@ from wakeline.bus.streams import last_sequence
 from wakeline.errors import Problem, Unavailable
 from wakeline.log.aggregate import Kind
 from wakeline.log.commit import artifacts_in, link
+from wakeline.log.gaps import known_gaps
 from wakeline.log.store import Log
 
 _MAX_LISTED = 100
@@ -32,8 +33,13 @@ class Verification(msgspec.Struct):
 async def verify(log: Log, kinds: Mapping[str, Kind[Any, Any]]) -> Verification:
     report = Verification()
     named: set[str] = set()
+    gaps: list[tuple[str, int, int]] = []
     for stream in log.streams:
-        await _verify_shard(log, stream, kinds, report, named)
+        gaps += await _verify_shard(log, stream, kinds, report, named)
+    explained = await known_gaps(log) if gaps and report.whole else frozenset()
+    for stream, after, last in gaps:
+        if (stream, after) not in explained:
+            report.fault(f"{stream} lacks sequences {after + 1} to {last}")
     report.artifacts = len(named)
     for digest in named:
         try:
@@ -47,13 +53,15 @@ async def verify(log: Log, kinds: Mapping[str, Kind[Any, Any]]) -> Verification:
 
 async def _verify_shard(
     log: Log, stream: str, kinds: Mapping[str, Kind[Any, Any]], report: Verification, named: set[str]
-) -> None:
+) -> list[tuple[str, int, int]]:
+    """Returns each gap as its stream, the sequence before it, and its own last sequence."""
+    gaps = []
     heads: dict[str, bytes] = {}
     seen, last = 0, await last_sequence(log.wire, stream)
     async for batch in read(log.wire, stream, "log.>"):
         for stored in batch:
             if stored.sequence != seen + 1:
-                report.fault(f"{stream} lacks sequences {seen + 1} to {stored.sequence - 1}")
+                gaps.append((stream, seen, stored.sequence - 1))
             seen = stored.sequence
             try:
                 commit = kinds[stored.subject.split(".")[2]].decode(stored.data)
@@ -66,5 +74,6 @@ async def _verify_shard(
             heads[stored.subject] = link(stored.data)
         report.commits += len(batch)
     if seen < last:
-        report.fault(f"{stream} lacks sequences {seen + 1} to {last}")
+        gaps.append((stream, seen, last))
     report.aggregates += len(heads)
+    return gaps

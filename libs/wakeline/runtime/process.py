@@ -68,11 +68,11 @@ async def _serve(name: str, services: Sequence[Service], settings: Settings, url
     async def lifespan() -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(_CONNECT_S):
-                await broker.connect()
+                client = await broker.connect()
         except TimeoutError:
             raise Unavailable(f"can't reach NATS at {urlsplit(url).netloc.rpartition('@')[2]}: {last_error}") from None
         async with running:
-            runtime = await running.enter_async_context(Runtime.open(settings, broker, redactor))
+            runtime = await running.enter_async_context(Runtime.open(settings, client, redactor))
             for service in services:
                 presence = await running.enter_async_context(service(runtime))
                 await running.enter_async_context(runtime.present(presence))

@@ -6,13 +6,13 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, TypeVar
 
 import msgspec
-from faststream.nats import NatsBroker
 from nats.aio.client import Client
 
 from wakeline.bus import Bus, Wire
 from wakeline.domain.episode.settling import Settling
 from wakeline.domain.presence import PRESENCE, ROLL_CALL, Presence
 from wakeline.log import Aggregate, Kind, Log
+from wakeline.log.gaps import record_gaps
 from wakeline.redaction import Redactor
 from wakeline.runtime.roster import ANNOUNCE_S, Roster
 from wakeline.settings import Settings
@@ -23,9 +23,8 @@ E = TypeVar("E")
 
 
 class Runtime:
-    def __init__(self, settings: Settings, broker: NatsBroker, bus: Bus, log: Log, tasks: Tasks) -> None:
+    def __init__(self, settings: Settings, bus: Bus, log: Log, tasks: Tasks) -> None:
         self.settings = settings
-        self.broker = broker
         self.bus = bus
         self.log = log
         self.redactor = log.redactor
@@ -37,13 +36,14 @@ class Runtime:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, settings: Settings, broker: NatsBroker, redactor: Redactor) -> AsyncIterator["Runtime"]:
-        client: Client = await broker.connect()
+    async def open(cls, settings: Settings, client: Client, redactor: Redactor) -> AsyncIterator["Runtime"]:
         tasks = Tasks()
         try:
             bus = Bus(Wire(client), redactor, tasks)
             await bus.start()
-            yield cls(settings, broker, bus, await Log.open(bus.wire, redactor), tasks)
+            log = await Log.open(bus.wire, redactor)
+            tasks.every(0.2, lambda: record_gaps(log))
+            yield cls(settings, bus, log, tasks)
         finally:
             await tasks.close()
 

@@ -34,7 +34,7 @@ class Follower:
                 if head <= reached.get(shard, 0):
                     continue
                 async for batch in read(wire, self._log.streams[shard], "log.>", reached.get(shard, 0)):
-                    rows += _rows(shard, batch)
+                    rows += _rows(shard, reached.get(shard, 0), batch)
                     reached[shard] = batch[-1].sequence
                     _COPIED.inc(len(batch))
                     if len(rows) > _INSERT_BYTES:
@@ -48,14 +48,17 @@ class Follower:
         rows.clear()
 
 
-def _rows(shard: int, batch: list[Stored]) -> bytes:
+def _rows(shard: int, after: int, batch: list[Stored]) -> bytes:
+    """Every sequence gets a row, since the position is read from them. Rows with no kind are not shown."""
     rows: list[tuple[object, ...]] = []
     for stored in batch:
+        if stored.sequence > after + 1:
+            rows += [(shard, skipped, 0, 0, "", "", "", "", {}) for skipped in range(after + 1, stored.sequence)]
+        after = stored.sequence
         kind, _, id = stored.subject.split(".", 2)[2].partition(".")
         try:
             commit = _decode(stored.data)
         except msgspec.DecodeError:
-            # It still gets a row, or it would look like a gap for ever. `wakeline verify` reports it.
             rows.append((shard, stored.sequence, 0, 0, kind, id, "", "Unreadable", {}))
             continue
         at, actor = f"{commit.stamp.at:.6f}", commit.stamp.actor

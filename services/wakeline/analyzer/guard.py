@@ -65,7 +65,7 @@ class Guard:
         self._databases = {name.lower() for name in databases}
 
     def check(self, sql: str) -> None:
-        """`sql` is as ClickHouse itself formats it, so it holds no comment or quoting that the two parsers read apart."""
+        """`sql` is as ClickHouse formats it, so it has no comment or quoting that two parsers could read apart."""
         try:
             _check_tree(sqlglot.parse_one(sql, read="clickhouse"))
             self._check_words(sql)

@@ -26,7 +26,7 @@ _USAGE = """
 VIEWS = {
     "events": f"""
         SELECT at, kind, id, actor, type, data, shard, sequence, position FROM {{log}} FINAL
-        WHERE (kind != 'conversation' OR actor = getSetting('{ACTOR_SETTING}')) AND id NOT IN (
+        WHERE kind != '' AND (kind != 'conversation' OR actor = getSetting('{ACTOR_SETTING}')) AND id NOT IN (
             SELECT id FROM {{log}}
             WHERE type = 'EpisodeStarted' AND JSONExtractBool(data, 'private')
                 AND actor != getSetting('{ACTOR_SETTING}')

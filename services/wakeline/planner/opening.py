@@ -110,8 +110,8 @@ def _budget(asked: BudgetRequest, config: Config) -> Budget:
         if ceiling is None and default is not None:
             ceiling = default * _CEILING_FACTOR
         value = getattr(asked, name)
-        if value is not None and (value < 0 or (ceiling is not None and value > ceiling)):
-            raise Invalid(f"budget.{name} must be 0 or more" + ("" if ceiling is None else f", and at most {ceiling}"))
+        if value is not None and ceiling is not None and value > ceiling:
+            raise Invalid(f"budget.{name} may be at most {ceiling}; [budget_ceiling] in the settings raises that")
         # With no value and no default, a ceiling is the limit.
         limits[name] = value if value is not None else min({default, ceiling} - {None}, default=None)
     return Budget(**limits)

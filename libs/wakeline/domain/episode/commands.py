@@ -4,6 +4,7 @@ import hashlib
 import secrets
 import time
 from enum import StrEnum
+from typing import Annotated
 
 import msgspec
 
@@ -23,6 +24,9 @@ _SUBJECT = "commands.episode"
 _PATIENCE_S = 10.0
 AUTO_SCENE = "auto"
 
+_Count = Annotated[int, msgspec.Meta(ge=0, le=10**18)]
+_Amount = Annotated[float, msgspec.Meta(ge=0, le=1e18)]
+
 
 class Decision(StrEnum):
     APPROVE = "approve"
@@ -30,10 +34,10 @@ class Decision(StrEnum):
 
 
 class BudgetRequest(Value, frozen=True, forbid_unknown_fields=True):
-    tool_calls: int | None = None
-    seconds: float | None = None
-    tokens: int | None = None
-    usd: float | None = None
+    tool_calls: _Count | None = None
+    seconds: _Amount | None = None
+    tokens: _Count | None = None
+    usd: _Amount | None = None
 
 
 class Start(Event, frozen=True):
