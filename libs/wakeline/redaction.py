@@ -15,20 +15,23 @@ MASK = "[redacted]"
 MIN_SECRET_LENGTH = 8
 """Shorter values, such as the placeholder key `ollama`, would match ordinary words and ids."""
 
+_START = r"(?:(?<![\w-])|(?<=\\[nrt]))"
+"""The start of a word, also after an escaped line break inside JSON."""
+
 # Each shape has a lower-case hint that must occur in the text for the pattern to be tried. A pattern's `keep` group
 # stays in the text. Patterns start at a fixed prefix and never backtrack far, so the time is linear.
 _SHAPES = {
-    "bearer ": r"(?P<keep>\b(?i:bearer) +)(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{12,}=*",
-    "wl_": r"\bwl_[\w-]{40,}",
-    "sk-": r"(?<![\w-])sk-[\w-]{20,}",
-    "hf_": r"\bhf_[A-Za-z0-9]{30,}",
-    "nvapi-": r"\bnvapi-[\w-]{30,}",
-    "ghp_": r"\bghp_[A-Za-z0-9]{30,}",
-    "github_pat_": r"\bgithub_pat_\w{30,}",
-    "xox": r"\bxox[abprs]-[\w-]{20,}",
-    "akia": r"\bAKIA[0-9A-Z]{16}\b",
-    "aiza": r"\bAIza[\w-]{35}",
-    "eyj": r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
+    "bearer ": _START + r"(?P<keep>(?i:bearer) +)(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{12,}=*",
+    "wl_": _START + r"wl_[\w-]{40,}",
+    "sk-": _START + r"sk-[\w-]{20,}",
+    "hf_": _START + r"hf_[A-Za-z0-9]{30,}",
+    "nvapi-": _START + r"nvapi-[\w-]{30,}",
+    "ghp_": _START + r"ghp_[A-Za-z0-9]{30,}",
+    "github_pat_": _START + r"github_pat_\w{30,}",
+    "xox": _START + r"xox[abprs]-[\w-]{20,}",
+    "akia": _START + r"AKIA[0-9A-Z]{16}\b",
+    "aiza": _START + r"AIza[\w-]{35}",
+    "eyj": _START + r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
     "://": r"(?P<keep>://[^\s:/@\"]{0,128}:)[^\s/@\"]{1,256}(?=@)",
     "private key-----": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[\w+/=\s]|\\[nr])*+(?:-----END [A-Z ]{0,32}-----)?",
 }
@@ -51,7 +54,9 @@ class Redactor:
         spellings = {each for secret in secrets if len(secret) >= MIN_SECRET_LENGTH for each in _spellings(secret)}
         longest_first = sorted(spellings, key=len, reverse=True)
         self._literals = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE) if spellings else None
-        self._hints = tuple({hint.encode().lower() for hint in (*spellings, *_PATTERNS)})
+        # Bytes have letter case only in ASCII, so a hint is the longest ASCII part.
+        hints = {max(re.split(r"[^\x00-\x7f]", each), key=len) for each in (*spellings, *_PATTERNS)}
+        self._hints = tuple(hint.encode().lower() for hint in hints)
 
     def text(self, text: str) -> str:
         lowered = text.lower()

@@ -3,10 +3,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import aiohttp
+from msgspec.structs import replace
 from prometheus_client import Counter
 
 from wakeline.domain.calls import INTERRUPT
-from wakeline.domain.models import COMPLETE, RULES, Failure, Model, ModelReply, ModelRequest
+from wakeline.domain.models import COMPLETE, RULES, Failure, Model, ModelReply, ModelRequest, estimate_tokens
 from wakeline.domain.presence import Presence
 from wakeline.errors import Invalid, unknown
 from wakeline.models import rules
@@ -14,6 +15,7 @@ from wakeline.models.provider import Client
 from wakeline.runtime import Runtime
 
 _ATTEMPTS = Counter("wakeline_model_requests", "Requests sent to a model provider")
+_MIN_OUTPUT_TOKENS = 256
 _READ_BUFFER_BYTES = 1 << 20
 
 
@@ -28,6 +30,7 @@ class Models:
             )
             for entry in settings.models
         }
+        self._windows = {entry.id: entry.context_window for entry in settings.models}
         # With no allowlist, any other id is passed on to the first provider.
         self._fallback = None if settings.config.models else next(iter(clients.values()), None)
         self._asking: dict[str, asyncio.Task[object] | None] = {}
@@ -46,6 +49,10 @@ class Models:
         model, client = self._listed.get(request.model) or (Model(request.model), self._fallback)
         if client is None:
             return Failure(unknown("model", request.model, [*self._listed, RULES]))
+        if request.max_output_tokens and (window := self._windows.get(request.model)):
+            # Some servers refuse a limit that would not fit their window, however short the answer.
+            room = window - estimate_tokens(len(request.messages) + len(request.tools))
+            request = replace(request, max_output_tokens=min(request.max_output_tokens, max(room, _MIN_OUTPUT_TOKENS)))
         _ATTEMPTS.inc()
         self._asking[request.id] = asyncio.current_task()
         try:

@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+TASK ?= put the red cube in the bin
+
+.PHONY: setup run test test-full lint bench chaos lock
+
+setup: .venv/installed
+	@$(BIN)/python -m wakeline.cli.stack.nats_server > /dev/null
+
+run: setup
+	$(BIN)/wakeline up --task "$(TASK)" --animation episode.gif $(if $(PORT),--port $(PORT))
+
+test: setup
+	$(BIN)/pytest -q -m "not full"
+
+test-full: setup
+	$(BIN)/pytest -q -m full
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+chaos: setup
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: setup .venv-bench/installed
+	WAKELINE_BIN="$(CURDIR)/$(BIN)/wakeline" .venv-bench/bin/python tools/bench/run.py
+
+lock: $(UV)
+	$(UV) pip compile -q --universal --python-version 3.11 --no-header --no-annotate --group dev pyproject.toml -o requirements.txt
+
+# Debian's python3 can't put pip into a new environment unless python3-venv is installed, so use the outer pip there.
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Wakeline needs Python 3.11 or newer: make PYTHON=python3.12")'
+	@if $(PYTHON) -c 'import ensurepip' 2> /dev/null; then \
+		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q uv; \
+	else \
+		$(PYTHON) -m venv --without-pip .venv && $(PYTHON) -m pip --python $(BIN)/python install -q uv; \
+	fi || { echo "Python needs venv or pip; on Debian or Ubuntu: sudo apt install python3-venv"; exit 1; }
+
+.venv/installed: requirements.txt pyproject.toml | $(UV)
+	$(UV) pip install -q --python $(BIN)/python -r requirements.txt -e .
+	@touch $@
+
+.venv-bench/installed: tools/bench/requirements.txt | $(UV)
+	$(UV) venv -q --clear --python $(BIN)/python .venv-bench
+	$(UV) pip install -q --python .venv-bench/bin/python -r $<
+	@touch $@
