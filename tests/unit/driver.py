@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from wakeline.domain.calls import CallStatus, Effect, Outcome, ToolSpec
+from wakeline.domain.calls import ASK_HUMAN_SPEC, CallStatus, Effect, Outcome, ToolSpec
 from wakeline.domain.episode import commands as c
 from wakeline.domain.episode import events as e
 from wakeline.domain.episode.state import Episode, evolve
@@ -12,7 +12,7 @@ from wakeline.domain.supervision import Policy
 from wakeline.log import Artifact, Stamp
 from wakeline.planner.rules import decide
 from wakeline.planner.rules import inputs as i
-from wakeline.planner.rules.toolbox import ASK_HUMAN_SPEC, Toolbox, pin
+from wakeline.planner.rules.toolbox import Toolbox, pin
 
 MODEL = Model("m", 100, 1000)
 BUDGET = e.Budget(tool_calls=50, seconds=600, tokens=5_000_000)

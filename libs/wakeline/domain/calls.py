@@ -70,6 +70,19 @@ class ToolSpec(Value, frozen=True):
         return hashlib.sha256(msgspec.json.encode(terms, order="sorted")).hexdigest()[:16]
 
 
+ASK_HUMAN_SPEC = ToolSpec(
+    ASK_HUMAN,
+    "Ask the operator a question and wait for the answer. Use it only when you cannot go on without one.",
+    {
+        "type": "object",
+        "properties": {"question": {"type": "string", "minLength": 1}},
+        "required": ["question"],
+        "additionalProperties": False,
+    },
+    Effect.BOOKKEEPING,
+)
+
+
 class Lease(Value, frozen=True):
     robot: str
     fence: int

@@ -7,11 +7,14 @@ from wakeline.domain.conversation import CONVERSATION
 from wakeline.domain.episode.state import EPISODE
 from wakeline.domain.robot import ROBOT
 from wakeline.domain.safety import SAFETY
+from wakeline.domain.spend import ALLOWANCE, LEDGER
 from wakeline.domain.team import TEAM
 from wakeline.log import Kind
 from wakeline.log.gaps import GAPS
 
 KINDS: dict[str, Kind[Any, Any]] = {
+    ALLOWANCE.name: ALLOWANCE,
+    LEDGER.name: LEDGER,
     CLAIM.name: CLAIM,
     CONVERSATION.name: CONVERSATION,
     EPISODE.name: EPISODE,

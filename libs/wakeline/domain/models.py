@@ -1,5 +1,7 @@
 """Asking the `models` service for a completion."""
 
+from enum import StrEnum
+
 from wakeline.bus import Endpoint
 from wakeline.log import Event, Value
 
@@ -90,3 +92,30 @@ class Refusal(Event, frozen=True):
 ModelReply = Completion | Failure | Refusal
 
 COMPLETE = Endpoint[ModelRequest, ModelReply]("models.complete", ModelRequest, ModelReply)
+
+
+class Tier(StrEnum):
+    CHEAP = "cheap"
+    STANDARD = "standard"
+    REASONING = "reasoning"
+    VISION = "vision"
+
+
+class Availability(StrEnum):
+    AVAILABLE = "available"
+    UNAVAILABLE = "unavailable"
+    UNKNOWN = "unknown"
+    """Its provider's list could not be read."""
+
+
+class ModelView(Value, frozen=True, omit_defaults=False):
+    id: str
+    provider: str
+    tiers: tuple[Tier, ...]
+    status: Availability
+    input_price: float | None
+    output_price: float | None
+    context_window: int | None
+
+
+LIST_MODELS = Endpoint[None, list[ModelView]]("models.list", None, list[ModelView])

@@ -4,7 +4,8 @@ import asyncio
 import time
 
 from wakeline.bus import Bus
-from wakeline.domain.presence import PRESENCE, ROLL_CALL, Presence
+from wakeline.domain.calls import ASK_HUMAN_SPEC, ROBOT_TOOLS, ToolSpec
+from wakeline.domain.presence import PRESENCE, ROLL_CALL, Presence, RobotOffer
 from wakeline.errors import Unavailable
 
 ANNOUNCE_S = 1.0
@@ -33,6 +34,18 @@ class Roster:
     def of(self, service: str) -> list[Presence]:
         """Oldest first."""
         return [presence for presence, _ in self._heard.values() if presence.service == service]
+
+    def tools(self) -> dict[str, ToolSpec]:
+        """The newest host's version of each tool. Only the robots service can offer a robot tool."""
+        users = (spec for host in self.of("executor") for spec in host.tools)
+        return {
+            **{spec.name: spec for spec in users if not spec.robot and spec.name not in ROBOT_TOOLS},
+            **{spec.name: spec for host in self.of("robots") for spec in host.tools},
+            ASK_HUMAN_SPEC.name: ASK_HUMAN_SPEC,
+        }
+
+    def robots(self) -> dict[str, RobotOffer]:
+        return {robot.id: robot for host in self.of("robots") for robot in host.robots}
 
     async def need(self, *services: str) -> None:
         """Wait a little for services that have not been heard from."""

@@ -1,15 +1,12 @@
 """What the running services offer, and the policy that they are under."""
 
-from wakeline.domain.calls import ROBOT_TOOLS, ToolSpec
 from wakeline.domain.models import RULES, Model
-from wakeline.domain.presence import RobotOffer
 from wakeline.domain.safety import Safety, SafetyEvent
 from wakeline.domain.supervision import Policy, Supervision
 from wakeline.domain.team import Team, TeamEvent
 from wakeline.errors import Invalid, unknown
 from wakeline.log import Aggregate
 from wakeline.planner.rules.inputs import Circumstances
-from wakeline.planner.rules.toolbox import ASK_HUMAN_SPEC
 from wakeline.runtime.roster import Roster
 from wakeline.settings.config import Config
 
@@ -25,18 +22,6 @@ class Offers:
         self.team = team
         self.safety = safety
         self._cached: tuple[tuple[int, int, int], Circumstances] | None = None
-
-    def tools(self) -> dict[str, ToolSpec]:
-        """The newest host's version of each tool. Only the robots service can offer a robot tool."""
-        users = (spec for host in self.roster.of("executor") for spec in host.tools)
-        return {
-            **{spec.name: spec for spec in users if not spec.robot and spec.name not in ROBOT_TOOLS},
-            **{spec.name: spec for host in self.roster.of("robots") for spec in host.tools},
-            ASK_HUMAN_SPEC.name: ASK_HUMAN_SPEC,
-        }
-
-    def robots(self) -> dict[str, RobotOffer]:
-        return {robot.id: robot for host in self.roster.of("robots") for robot in host.robots}
 
     def model(self, id: str | None) -> Model:
         hosts = self.roster.of("models")[-1:]

@@ -61,7 +61,7 @@ class Opener:
         )
 
     def _scene(self, start: Start) -> str | None:
-        robots = self._offers.robots()
+        robots = self._offers.roster.robots()
         if start.robot is not None and start.robot not in robots:
             raise Invalid(unknown("robot", start.robot, robots))
         robot = robots.get(start.robot or "")
@@ -85,12 +85,12 @@ class Opener:
             return self._tool_lists[key]
         specs = {
             name: spec
-            for name, spec in sorted(self._offers.tools().items())
+            for name, spec in sorted(self._offers.roster.tools().items())
             if (has_robot or not spec.robot) and (spec.effect is Effect.READ_ONLY or not start.chat)
         }
         for name in start.tools or ():
             if name not in specs:
-                hint = " (robot tools need a scene or a robot)" if name in self._offers.tools() else ""
+                hint = " (robot tools need a scene or a robot)" if name in self._offers.roster.tools() else ""
                 raise Invalid(unknown("tool", name, specs) + hint)
         chosen = (spec for name, spec in specs.items() if start.tools is None or name in start.tools)
         return remember(self._tool_lists, key, pin(chosen))

@@ -6,22 +6,10 @@ from functools import cached_property
 import jsonschema_rs
 import msgspec
 
-from wakeline.domain.calls import ASK_HUMAN, Effect, ToolSpec
+from wakeline.domain.calls import ToolSpec
 from wakeline.errors import unknown
 
 _MAX_FEEDBACK_CHARS = 2000
-
-ASK_HUMAN_SPEC = ToolSpec(
-    ASK_HUMAN,
-    "Ask the operator a question and wait for the answer. Use it only when you cannot go on without one.",
-    {
-        "type": "object",
-        "properties": {"question": {"type": "string", "minLength": 1}},
-        "required": ["question"],
-        "additionalProperties": False,
-    },
-    Effect.BOOKKEEPING,
-)
 
 
 class _Pinned(msgspec.Struct):

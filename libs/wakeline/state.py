@@ -1,0 +1,58 @@
+"""Live state as one person may see it: what an intent's reply is made from."""
+
+from typing import Any
+
+import msgspec
+
+from wakeline.domain.calls import ToolSpec
+from wakeline.domain.episode.board import Board, Entry
+from wakeline.domain.episode.state import load_episode, visible
+from wakeline.domain.episode.view import EpisodeView, view
+from wakeline.domain.models import LIST_MODELS, ModelView
+from wakeline.domain.robot import LIST_ROBOTS, RobotView
+from wakeline.domain.spend import SPEND, Spend
+from wakeline.domain.traces import QUERY, Query, Rows
+from wakeline.runtime import Runtime
+
+
+class State:
+    """Each method notes the API that it stands for in `used`, so that a reply can name its sources."""
+
+    def __init__(self, runtime: Runtime, actor: str) -> None:
+        self.actor = actor
+        self.used: list[str] = []
+        self._runtime = runtime
+
+    async def active(self) -> list[Entry]:
+        """The episodes that are running or waiting, oldest first."""
+        self.note("GET /v1/status")
+        return await Board(self._runtime.bus.wire).entries(self.actor)
+
+    async def episode(self, id: str) -> EpisodeView:
+        """Raises NotFound."""
+        self.note("GET /v1/episodes/{id}")
+        return view(visible(await load_episode(self._runtime.log, id), self.actor))
+
+    async def sql(self, query: str) -> list[list[Any]]:
+        self.note("POST /v1/query")
+        return msgspec.json.decode(await self._runtime.bus.call(QUERY, Query(query, self.actor)), type=Rows).rows
+
+    async def robots(self) -> list[RobotView]:
+        self.note("GET /v1/robots")
+        return await self._runtime.bus.call(LIST_ROBOTS, None)
+
+    async def tools(self) -> list[ToolSpec]:
+        self.note("GET /v1/tools")
+        return list((await self._runtime.roster()).tools().values())
+
+    async def models(self) -> list[ModelView]:
+        self.note("GET /v1/models")
+        return await self._runtime.bus.call(LIST_MODELS, None)
+
+    async def spend(self) -> Spend:
+        self.note("GET /v1/spend")
+        return await self._runtime.bus.call(SPEND, self.actor)
+
+    def note(self, api: str) -> None:
+        if api not in self.used:
+            self.used.append(api)
