@@ -1,0 +1,74 @@
+"""The intents that change something."""
+
+from dataclasses import replace
+
+from wakeline.domain.episode.events import Status
+from wakeline.errors import Conflict, Invalid, NotFound, unknown
+from wakeline.intents import Answer, Ask, State
+from wakeline.robotics.scenes import SCENES, scene_task
+from wakeline.router.intents import episodes, selection
+from wakeline.router.intents.declare import action
+from wakeline.router.intents.wording import NO_DRIVES, brief, listing
+from wakeline.router.reading import orders, tabletop
+
+
+@action(orders.stop)
+async def emergency_stop(state: State, ask: Ask) -> str:
+    """Stop all motion now."""
+    return await ask.actions.stop(ask.robot)
+
+
+@action(orders.cancel)
+async def cancel(state: State, ask: Ask) -> str | Answer:
+    """End one episode or drive."""
+    if ask.drive:
+        return f"{NO_DRIVES}, so nothing was cancelled."
+    if not ask.episode:
+        entries = await selection.active(state)
+        if entries and (ask.mine or ask.scene):
+            fitting = {id for (id,) in await state.sql(f"SELECT id {selection.chosen(state, ask)} LIMIT 1000")}
+            entries = [entry for entry in entries if entry.id in fitting]
+        if not entries:
+            return f"Nothing was cancelled: no {selection.described(ask, 'episode')} is running or waiting."
+        if len(entries) > 1:
+            items = [f"{entry.id} ({entry.status}): {brief(entry.task)}" for entry in entries]
+            return listing(f'Which one? Say, for example, "cancel {entries[-1].id}".', items)
+        ask = replace(ask, episode=entries[0].id)
+    episode = await episodes.find(state, ask)
+    if isinstance(episode, str):
+        return f"{episode} Nothing was cancelled."
+    if episode.status.ended:
+        return Answer(f"Nothing was cancelled: {episode.id} has already ended ({episode.status}).", episode.id)
+    try:
+        episode = await ask.actions.cancel(episode.id)
+    except (Conflict, NotFound) as error:
+        return Answer(f"Nothing was cancelled: {error}", episode.id)
+    if episode.status.ended and episode.status is not Status.CANCELLED:
+        return Answer(f"{episode.id} ended ({episode.status}) before it could be cancelled.", episode.id)
+    return Answer(
+        f"{'Cancelled' if episode.status.ended else 'Cancelling'} {episode.id}: {brief(episode.task)}", episode.id
+    )
+
+
+@action(tabletop.start_task)
+async def start_task(state: State, ask: Ask) -> str | Answer:
+    """Have a robot do a task, as an episode under supervision."""
+    if ask.scene and ask.scene not in SCENES:
+        return f"Nothing started: {unknown('scene', ask.scene, SCENES)}."
+    task = scene_task(ask.scene, 0) if ask.scene else ask.task or ask.message
+    if ask.seed is not None:
+        return (
+            f'Nothing started: chat can\'t set a seed. Use: wakeline run "{task}" --scene {ask.scene} --seed {ask.seed}'
+        )
+    try:
+        id = await ask.actions.start(task, ask.robot)
+    except Invalid as error:
+        hint = f' Say, for example, "{task} on ROBOT".' if "which robot" in str(error) else ""
+        return f"Nothing started: {str(error).rstrip('.')}.{hint}"
+    return Answer(f"Started {id}: {task}", id)
+
+
+@action(orders.start_drive)
+async def start_drive(state: State, ask: Ask) -> str:
+    """Start a Sim2Real drive."""
+    return f"{NO_DRIVES}, so nothing started."

@@ -1,0 +1,121 @@
+"""Split a turn into what it asks for and what it merely mentions."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from wakeline.router.reading.words import any_of
+
+
+class Kind(Enum):
+    CHATTER = auto()
+    """A greeting, an interjection or a courtesy."""
+    REMARK = auto()
+    """A statement."""
+    REQUEST = auto()
+    """A question, an order or a wish."""
+    FRAGMENT = auto()
+    """Words with no verb of their own, such as "only the failed ones"."""
+
+
+@dataclass(frozen=True)
+class Clause:
+    text: str
+    """Without the chatter at its ends."""
+    kind: Kind
+    raw: str
+    before: str
+    """What parts it from the clause before."""
+    after: str
+
+
+_COURTESY = (
+    r"please|pretty please|kindly|(?:many )?thanks(?: a lot| so much| in advance)?|thank you(?: very much| so much)?"
+    r"|cheers|real quick|really quick|quickly|for me|for us|if (?:you|we) (?:can|could|would|will|please)(?= ?$)"
+    r"|if you (?:do|would) not mind|if possible|if (?:it is |that is )?(?:not too much|no) trouble|if that is ok"
+    r"|(?:when|whenever|if) you (?:get|have) (?:a|the) (?:chance|moment|sec|second|minute|min)"
+    r"|(?:when|whenever) you(?: are)? (?:can|ready)|at your convenience|by the way|btw|lol|haha|mate|buddy|dude|bro"
+    r"|wakeline(?= ?$)|out of (?:curiosity|interest)|by any chance|no rush|no worries|asap"
+)
+_GREETING = (
+    r"(?:hi|hey|hello|hiya|howdy|yo)(?: there| wakeline| robot| team| all| again)?|ok|so|well|um+|uh+|hm+|oh|ah|ugh"
+    r"|argh|oops|whoops|whoa|woah|wow|yikes|eek|damn|dammit|crap|shit|omg|god|huh|meh|alright|all right|cool|awesome"
+    r"|(?:good )?(?:morning|afternoon|evening)|sorry(?: to (?:bother|bug|interrupt)(?: you)?)?|excuse me|actually"
+    r"|anyway|anyways|just|and|but|also|then|now|yes|yeah|yep|sure|wait|hang on|hold on|no(?: no)+|never mind"
+    r"|(?:one |a )?(?:quick|dumb|silly|last|more) (?:question|q|one|thing|check|favou?r)|on second thoughts?"
+    r"|do me a favou?r(?: and)?|be a dear and|go ahead and|go on and|go ahead|honestly|for the record"
+    r"|(?:right|great|nice|good|perfect|fine|question|quick|hurry|next|first|no|nope|nah|robot|careful"
+    r"|look out|watch out|forget (?:it|that)|scratch that|my bad|my mistake|curious|wondering|checking(?: in)?)(?= ?$)"
+)
+_OPENING = re.compile(rf"(?:(?:{_COURTESY}|{_GREETING}|wakeline(?= {any_of('verb')} | what ))(?: |$))*")
+_CLOSING = re.compile(rf"(?:(?:^| )(?:(?<!is )(?<!of )(?<!about )(?<!use )(?:{_COURTESY})|(?:will|would) you))+$")
+_TAG = re.compile(r"(?:will|would|can|could) you")
+
+_WH = r"(?:what|which|who|why|how|where|when)"
+_AUXILIARY = r"(?:is|are|was|were|am|do|does|did|has|have|can|could|would|will|should|shall|may)"
+_ASKS = rf"(?:{_WH}|{_AUXILIARY}|any|anything|{any_of('verb')})"
+_BREAK = re.compile(
+    r"((?: [.,;:!?+])+(?= |$)"
+    rf"| (?:and then|and also|oh and|and|then|also|plus|but|or)(?= (?:please |also )?{_ASKS} )"
+    r"| (?:because|so that|so(?= i | we )|since(?= i | we | it )|as(?= i | we | it )))"
+)
+_RUN_ON = re.compile(
+    rf"(?<!know)(?<!wonder)(?<!wondering)(?<!curious)(?<!see) (?={_WH} {_AUXILIARY} |how (?:much|many) |c(?:an|ould) you )"
+)
+_WISH = re.compile(
+    r"(?:i|we)(?: am| are| was| were| would| will| just| really| still| also)* "
+    r"(?:(?:need|want|wanted|like|love|hoping|trying|have) (?:you )?to "
+    r"(?:see|know|check|view|look|get an?|have a|take a|find out|hear|review|browse|understand|start|cancel|stop)"
+    r"|(?:need|want|like|love|appreciate|could use) (?:you|an?|the|some|help|to be)"
+    r"|wonder|wondering|curious|looking for|interested in)\b"
+    r"|(?:need|want|wanted|wondering|curious|looking for|time to|mind|got any|you got|we got|you able|let us|let me)\b"
+)
+_SUBJECT = re.compile(
+    r"(?:i|we|you|he|she|they|it|there|someone|somebody|something|nobody|nothing|people|everyone"
+    r"|(?:that|this) (?:is|was|looks|seems|does|did|has|will|one))\b"
+)
+_FINITE = re.compile(
+    r"(?<! we)(?<! i)(?<! you)(?<! that)(?<! which) "
+    r"(?:is|are|was|were|has|have|had|will|does|did|keeps?|looks|seems?|wants|needs|says|went|came|broke|fell|got)\b"
+    r"|^(?:the|that|my|our|this) (?:(?!that|which|last|latest|recent)\w+ |(?:last|latest) \w+ )+\w+ed\b(?! episode| run)"
+    r"|^(?:looks|seems|sounds|been|got|came|went|(?!pending|running|waiting|remaining|\w*thing)\w{2,}ing) "
+    r"(?:like|to|up|out|back|in|into|a|an|the|my|our|some|away|home|off|on|for)\b"
+)
+_QUESTION = re.compile(rf"(?!when (?:i|we|you|it|the)\b|have (?:been|to)\b|(?:was|am) \w+ing\b){_ASKS}\b")
+_CONTINUES = re.compile(rf"(?:or not|if any|if so|{any_of('noun_or_verb')}$)")
+
+
+def split(text: str) -> list[Clause]:
+    parts = _BREAK.split(f" {text}")
+    marks = ["", *(mark.strip() for mark in parts[1::2]), ""]
+    clauses: list[Clause] = []
+    for raw, before, after in zip(map(str.strip, parts[::2]), marks, marks[1:], strict=False):
+        if not raw:
+            continue
+        clause = _clause(raw, before, after)
+        if _SUBJECT.match(clause.text) and not _WISH.match(clause.text) and (run_on := _RUN_ON.search(raw)):
+            clauses += [_clause(raw[: run_on.start()], before, ""), _clause(raw[run_on.end() :], "", after)]
+        else:
+            clauses.append(clause)
+    return clauses
+
+
+def trim(text: str) -> str:
+    opening = _OPENING.match(text)
+    assert opening is not None
+    return _CLOSING.sub("", text[opening.end() :]).replace(" please ", " ")
+
+
+def _clause(raw: str, before: str, after: str) -> Clause:
+    text = trim(raw)
+    if not text or _TAG.fullmatch(text):
+        kind = Kind.CHATTER
+    elif before and _CONTINUES.match(text):
+        kind = Kind.FRAGMENT
+    elif _QUESTION.match(text) or _WISH.match(text):
+        kind = Kind.REQUEST
+    elif _SUBJECT.match(text) or _FINITE.search(text):
+        kind = Kind.REQUEST if "?" in after else Kind.REMARK
+    else:
+        kind = Kind.FRAGMENT
+    return Clause(text, kind, raw, before, after)

@@ -1,0 +1,93 @@
+"""Read a question that matches no example word for word."""
+
+import contextlib
+import hashlib
+import json
+import secrets
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from wakeline.router.reading import classifier
+from wakeline.router.reading.encoder import Encoder, Vectors
+from wakeline.router.reading.questions import Question
+from wakeline.router.reading.scope import Scope, Stray
+from wakeline.router.reading.words import LEXICON
+
+_ENOUGH_TO_TRAIN = 30
+"""An intent with fewer examples is matched to the nearest of them, and so can't shift what the others learn."""
+_LIKELY = 0.5
+_LIKELY_WITH_STRAYS = 0.7
+_FAMILIAR = 0.45
+_PARAPHRASE = 0.7
+_SYNONYM = 0.62
+_MOST_STRAYS = 2
+
+
+class Similarity:
+    def __init__(self, encoder: Encoder, scopes: Sequence[Scope], others: Sequence[Question], cache: Path) -> None:
+        self._encoder = encoder
+        self._trained = [scope for scope in scopes if len(scope.examples) >= _ENOUGH_TO_TRAIN]
+        groups = [*(scope.examples for scope in self._trained), others]
+        texts = [example.text for group in groups for example in group]
+        labels = [label for label, group in enumerate(groups) for _ in group]
+
+        def remembered(inputs: object, make: Callable[[], Vectors]) -> Vectors:
+            return _remembered(cache, [encoder.revision, inputs], make)
+
+        def encoded(texts: list[str]) -> Vectors:
+            return remembered(texts, lambda: encoder.encode(texts))
+
+        self._examples = {scope: encoded([example.text for example in scope.examples]) for scope in scopes}
+        self._words = {scope: encoded(sorted(scope.words - LEXICON["common"])) for scope in scopes}
+        self._others = encoded([other.text for other in others])
+        self._known = classifier.index(texts)
+        vectors = np.concatenate([*(self._examples[scope] for scope in self._trained), self._others])
+        recipe = Path(classifier.__file__).read_text(encoding="utf-8")
+        self._weights = remembered(
+            [texts, labels, recipe, list(self._known)], lambda: classifier.train(texts, vectors, labels)
+        )
+        self._word = lru_cache(maxsize=1024)(lambda word: encoder.encode([word])[0])
+
+    def choose(self, question: Question) -> Scope | None:
+        fitting = {scope: strays for scope in self._examples if (strays := scope.strays(question)) is not None}
+        fitting = {scope: strays for scope, strays in fitting.items() if len(strays) <= _MOST_STRAYS}
+        if not fitting:
+            return None
+        vector = self._encoder.encode([question.text])[0]
+        nearness = {scope: float((examples @ vector).max()) for scope, examples in self._examples.items()}
+        chances = classifier.chances(self._weights, self._known, question.text, vector)
+        likeliest = [*self._trained, None][int(chances.argmax())]
+        if likeliest in fitting and nearness[likeliest] >= _FAMILIAR:
+            strays = fitting[likeliest]
+            if chances.max() >= (_LIKELY_WITH_STRAYS if strays else _LIKELY) and self._forgives(likeliest, strays):
+                rival = max(nearness, key=nearness.__getitem__)
+                if not strays or rival in self._trained:
+                    return likeliest
+        nearest = max(nearness, key=nearness.__getitem__)
+        if nearest in self._trained or nearest not in fitting:
+            return None
+        close = nearness[nearest] >= max(_PARAPHRASE, float((self._others @ vector).max()))
+        return nearest if close and self._forgives(nearest, fitting[nearest]) else None
+
+    def is_synonym(self, scope: Scope, word: str) -> bool:
+        return float((self._words[scope] @ self._word(word)).max(initial=0)) >= _SYNONYM
+
+    def _forgives(self, scope: Scope, strays: Sequence[Stray]) -> bool:
+        return all((stray.leads and not stray.qualifies) or self.is_synonym(scope, stray.word) for stray in strays)
+
+
+def _remembered(cache: Path, inputs: object, make: Callable[[], Vectors]) -> Vectors:
+    path = cache / f"{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:32]}.npy"
+    with contextlib.suppress(OSError, ValueError, EOFError):
+        return np.asarray(np.load(path), dtype=np.float32)
+    made = make()
+    # A read-only cache, as in a container's image, only costs time.
+    with contextlib.suppress(OSError):
+        cache.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{secrets.token_hex(8)}.npy")
+        np.save(draft, made)
+        draft.replace(path)
+    return made
