@@ -7,6 +7,7 @@ TASK ?= put the red cube in the bin
 
 setup: .venv/installed
 	@$(BIN)/python -m wakeline.cli.stack.nats_server > /dev/null
+	@$(BIN)/python -m wakeline.router.reading > /dev/null || echo "The embedding model could not be fetched; chat will use its rules alone."
 
 run: setup
 	$(BIN)/wakeline up --task "$(TASK)" --animation episode.gif $(if $(PORT),--port $(PORT))

@@ -31,7 +31,7 @@ async def _always(self, host):
 
 Claimant.take = _always
 """
-TARGETS = ["nats-server", "planner", "executor"] * 3 + ["gateway"] * 2 + ["analyzer", "robots", "sim"]
+TARGETS = ["nats-server", "planner", "executor"] * 3 + ["gateway"] * 2 + ["analyzer"]
 
 
 class Chaos:

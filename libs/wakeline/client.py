@@ -1,9 +1,11 @@
 """A client of the HTTP API. Every POST carries an Idempotency-Key, so a lost answer is safely asked for again."""
 
 import json
+import re
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -24,10 +26,10 @@ def path(*parts: str) -> str:
 class Client:
     def __init__(self, url: str, token: str, patience_s: float = 20, timeout_s: float | None = None) -> None:
         """While Wakeline is away or answers 503, a request is tried again for `patience_s`."""
-        if not url.startswith(("http://", "https://")):
-            raise Invalid(f"Wakeline's URL must start with http:// or https://, and {url!r} does not")
+        if not re.fullmatch(r"https?://(\[[\da-fA-F:]+\]|[\w.-]+)(:\d{1,5})?(/\S*)?", url):
+            raise Invalid(f"Wakeline's URL must look like http://HOST:PORT, and {url!r} does not")
         self.url = url
-        self._patience_s = patience_s
+        self.patience_s = patience_s
         self._http = httpx.Client(
             base_url=url,
             headers={b"Authorization": f"Bearer {token}".strip().encode()},
@@ -47,8 +49,22 @@ class Client:
         return self._send("GET", path, params=query).json()
 
     def post(self, path: str, body: Json | None = None, **query: Any) -> Any:
-        headers = {"Idempotency-Key": uuid.uuid4().hex, "Content-Type": "application/json"}
-        return self._send("POST", path, params=query, content=json.dumps(body or {}), headers=headers).json()
+        return self._post(path, body or {}, params=query).json()
+
+    def chat(self, turn: Json, on_text: Callable[[str], object]) -> Json:
+        """Take a turn, passing on the reply's text as it comes."""
+        with (
+            closing(self._post(path("chat"), turn | {"stream": True}, stream=True)) as response,
+            suppress(httpx.TransportError),
+        ):
+            for message in EventSource(response).iter_sse():
+                body: Json = message.json()
+                if message.event == "error":
+                    raise problem(body["status"], body["detail"])
+                if message.event == "reply":
+                    return body
+                on_text(body["text"])
+        raise Unavailable("the reply was cut off")
 
     def download(self, path: str) -> bytes:
         return self._send("GET", path).content
@@ -70,8 +86,12 @@ class Client:
             finally:
                 response.close()
 
+    def _post(self, path: str, body: Json, **request: Any) -> httpx.Response:
+        headers = {"Idempotency-Key": uuid.uuid4().hex, "Content-Type": "application/json"}
+        return self._send("POST", path, content=json.dumps(body), headers=headers, **request)
+
     def _send(self, method: str, path: str, *, stream: bool = False, **request: Any) -> httpx.Response:
-        deadline = time.monotonic() + self._patience_s
+        deadline = time.monotonic() + self.patience_s
         while True:
             try:
                 response = self._http.send(self._http.build_request(method, path, **request), stream=stream)

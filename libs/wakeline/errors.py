@@ -35,6 +35,14 @@ class Invalid(Problem):
     status = 422
 
 
+class OverBudget(Problem):
+    status = 429
+
+
+class BadGateway(Problem):
+    status = 502
+
+
 class Unavailable(Problem):
     """Something did not answer. What was asked may still have happened."""
 

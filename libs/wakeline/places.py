@@ -1,6 +1,7 @@
 """Where the data folder is, and what lies in it. Client commands import this, so it stays light."""
 
 import fcntl
+import hashlib
 import json
 import os
 import secrets
@@ -12,6 +13,7 @@ import platformdirs
 
 TOKEN_PREFIX = "wl_"
 """Lets redaction recognise a token that it was never told about."""
+_MODEL_SETTINGS = ("WAKELINE_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY", "NEBIUS_TOKEN_FACTORY_KEY")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Addresses:
     nats_url: str
     services: list[str] | None
     """None when it runs them all."""
+    settings: dict[str, str]
+    """A hash of each setting that it was started with."""
 
 
 class DataFolder:
@@ -93,3 +97,12 @@ class DataFolder:
 
 def new_token() -> str:
     return TOKEN_PREFIX + secrets.token_urlsafe(32)
+
+
+def settings_given() -> dict[str, str]:
+    """A hash of each setting that this shell has, for a command to tell whether a running stack has the same."""
+    given = {name: os.environ[name].encode() for name in _MODEL_SETTINGS if os.environ.get(name)}
+    file = Path(os.environ.get("WAKELINE_CONFIG") or "wakeline.toml")
+    if file.is_file():
+        given["the settings file"] = file.read_bytes()
+    return {name: hashlib.sha256(value).hexdigest() for name, value in given.items()}

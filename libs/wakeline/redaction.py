@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable
 from typing import Any, TypeVar, cast
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 import msgspec
 
@@ -21,9 +21,9 @@ _START = r"(?:(?<![\w-])|(?<=\\[nrt]))"
 # Each shape has a lower-case hint that must occur in the text for the pattern to be tried. A pattern's `keep` group
 # stays in the text. Patterns start at a fixed prefix and never backtrack far, so the time is linear.
 _SHAPES = {
-    "bearer ": _START + r"(?P<keep>(?i:bearer) +)(?=[\w.~+/-]{0,64}\d)[\w.~+/-]{12,}=*",
+    "bearer ": _START + r"(?P<keep>(?i:bearer) +)(?=(?:[\w.~+/-]{0,64}?\d){2})[\w.~+/-]{12,}=*",
     "wl_": _START + r"wl_[\w-]{40,}",
-    "sk-": _START + r"sk-[\w-]{20,}",
+    "sk-": _START + r"sk-(?=[\w-]{0,64}[0-9A-Z])[\w-]{20,}",
     "hf_": _START + r"hf_[A-Za-z0-9]{30,}",
     "nvapi-": _START + r"nvapi-[\w-]{30,}",
     "ghp_": _START + r"ghp_[A-Za-z0-9]{30,}",
@@ -42,7 +42,14 @@ _encode = msgspec.msgpack.Encoder().encode
 def _spellings(secret: str) -> set[str]:
     """The secret as it is, and as it would stand inside JSON, a URL or base64."""
     escaped = {json.dumps(secret, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)}
-    return {secret, quote(secret, safe=""), base64.b64encode(secret.encode()).decode().rstrip("="), *escaped}
+    return {
+        secret,
+        quote(secret),
+        quote(secret, safe=""),
+        quote_plus(secret),
+        base64.b64encode(secret.encode()).decode().rstrip("="),
+        *escaped,
+    }
 
 
 def _mask(match: re.Match[str]) -> str:
@@ -55,8 +62,8 @@ class Redactor:
         longest_first = sorted(spellings, key=len, reverse=True)
         self._literals = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE) if spellings else None
         # Bytes have letter case only in ASCII, so a hint is the longest ASCII part.
-        hints = {max(re.split(r"[^\x00-\x7f]", each), key=len) for each in (*spellings, *_PATTERNS)}
-        self._hints = tuple(hint.encode().lower() for hint in hints)
+        self._literal_hints = {max(re.split(r"[^\x00-\x7f]", each), key=len).encode().lower() for each in spellings}
+        self._hints = (*self._literal_hints, *(hint.encode() for hint in _PATTERNS))
 
     def text(self, text: str) -> str:
         lowered = text.lower()
@@ -66,6 +73,13 @@ class Redactor:
             if hint in lowered:
                 text = pattern.sub(_mask, text)
         return text
+
+    def known(self, data: bytes) -> bytes:
+        """Takes out only the secrets that it was told about, for traffic that passes through and is not kept."""
+        lowered = data.lower()
+        if self._literals and any(hint in lowered for hint in self._literal_hints):
+            return self._literals.sub(MASK, data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        return data
 
     def message(self, message: T) -> T:
         """The message with its strings redacted. Numbers, tags and enums are never touched."""

@@ -1,8 +1,10 @@
 """Background tasks that have an owner."""
 
 import asyncio
+import inspect
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 from wakeline.errors import Unavailable
@@ -20,6 +22,21 @@ async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
         except Unavailable:
             await asyncio.sleep(pause_s)
             pause_s = min(2 * pause_s, 0.5)
+
+
+async def call_anything(function: Callable[..., Any], threads: Executor | None, /, *args: Any, **kwargs: Any) -> Any:
+    """Call a user's function, be it `def`, `async def`, or an async one behind a plain decorator."""
+    if inspect.iscoroutinefunction(function):
+        return await function(*args, **kwargs)
+
+    def call() -> Any:
+        try:
+            return function(*args, **kwargs)
+        except StopIteration as error:  # A future can't carry it, and would never finish.
+            raise RuntimeError("it raised StopIteration") from error
+
+    result = await asyncio.get_running_loop().run_in_executor(threads, call)
+    return await result if inspect.isawaitable(result) else result
 
 
 class Tasks:

@@ -4,6 +4,7 @@ import json
 import threading
 import uuid
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -26,9 +27,11 @@ def raw_call(tool, arguments):
 class Raw:
     """A reply that is sent exactly as given."""
 
-    body: str
+    body: str | Iterable[str]
+    """Pieces are sent as they are made, and then the connection is closed."""
     status: int = 200
     content_type: str = "application/json"
+    retry_after: str | None = None
 
 
 def sse(*chunks):
@@ -44,6 +47,8 @@ class ScriptedModel:
         self.scripts = {}
         self.fallback = lambda request: "no script"
         self.authorizations = set()
+        self.listing, self.listed = None, 0
+        self.labels, self.labelled = {}, []
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
@@ -67,6 +72,10 @@ class ScriptedModel:
         messages = request["messages"]
         start = max(index for index, message in enumerate(messages) if message["role"] == "user")
         task = messages[start]["content"]
+        task = task if isinstance(task, str) else task[0]["text"]
+        if messages[0]["content"] and "Label the operator's message" in messages[0]["content"]:
+            self.labelled.append(request)
+            return self.completion(request, json.dumps({"label": self.labels.get(task, "needs_tools")}))
         self.requests[task].append(request)
         asked = [each["id"] for message in messages for each in message.get("tool_calls", ())]
         if asked != [message["tool_call_id"] for message in messages if message["role"] == "tool"]:
@@ -75,13 +84,15 @@ class ScriptedModel:
         turn = sum(message["role"] == "assistant" for message in messages[start:])
         step = self.fallback if steps is None else steps[turn] if turn < len(steps) else "done"
         step = step(request) if callable(step) else step
-        if isinstance(step, Raw):
-            return step
+        return step if isinstance(step, Raw) else self.completion(request, step)
+
+    @staticmethod
+    def completion(request, step):
         calls = [step] if isinstance(step, dict) else [] if isinstance(step, str) else step
         text, finish = (None, "tool_calls") if calls else (step, "stop")
         if not request.get("stream"):
             choice = {"message": {"role": "assistant", "content": text, "tool_calls": calls}, "finish_reason": finish}
-            return Raw(json.dumps({"choices": [choice], "usage": USAGE}))
+            return Raw(json.dumps({"model": request["model"], "choices": [{"index": 0, **choice}], "usage": USAGE}))
         deltas = [{"content": text[:2]}, {"content": text[2:]}] if text else []
         for index, each in enumerate(calls):
             name, arguments = each["function"]["name"], each["function"]["arguments"]
@@ -89,10 +100,10 @@ class ScriptedModel:
                 {"tool_calls": [{**each, "index": index, "function": {"name": name, "arguments": arguments[:3]}}]}
             )
             deltas.append({"tool_calls": [{"index": index, "function": {"arguments": arguments[3:]}}]})
-        chunks = [{"choices": [{"delta": delta}]} for delta in deltas]
+        chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
         return sse(
             *chunks,
-            {"choices": [{"delta": {}, "finish_reason": finish}]},
+            {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]},
             {"choices": [], "usage": USAGE},
             "data: [DONE]",
         )
@@ -111,13 +122,23 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.server.model.authorizations.add(self.headers["Authorization"])
-        reply = self.server.model.reply(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        body = reply.body.encode()
+        self._send(self.server.model.reply(json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+
+    def do_GET(self):
+        model = self.server.model
+        model.listed += 1
+        self._send(Raw("", 404) if model.listing is None else Raw(json.dumps({"data": model.listing})))
+
+    def _send(self, reply):
+        whole = isinstance(reply.body, str)
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.content_type)
-        self.send_header("Content-Length", str(len(body)))
+        self.send_header(*(("Content-Length", len(reply.body.encode())) if whole else ("Connection", "close")))
+        if reply.retry_after:
+            self.send_header("Retry-After", reply.retry_after)
         self.end_headers()
-        self.wfile.write(body)
+        for piece in [reply.body] if whole else reply.body:
+            self.wfile.write(piece.encode())
 
     def log_message(self, *_):
         pass

@@ -55,6 +55,7 @@ models = [
     {{ id = "unpriced", provider = "plain" }},
 ]
 tools = {{ files = ["{tools}"], preapproved = ["act", "act_blocking"] }}
+spend.daily_usd = 1_000_000
 privacy = {{ literals = ["{PRIVATE_LITERAL}"], secret_env = ["TEST_SECRET"] }}
 """
 

@@ -1,6 +1,7 @@
 """Tools for the system tests. Each leaves its mark in a file that Wakeline knows nothing of."""
 
 import asyncio
+import functools
 import os
 import time
 from typing import Literal
@@ -22,12 +23,22 @@ async def lookup(key: str, seconds: float = 0) -> str:
 
 
 @tool(effect=Effect.READ_ONLY, timeout_s=1)
-def read(what: Literal["huge", "picture", "error", "crash", "slow", "env", "document"], name: str = "") -> object:
+def read(
+    what: Literal["huge", "picture", "error", "crash", "slow", "env", "document", "bad_image", "exhausted", "die"],
+    name: str = "",
+) -> object:
     """Read something awkward."""
     if what == "error":
         raise ToolError("there is no such page")
     if what == "crash":
         raise ValueError(f"broke on {os.environ.get(name)}")
+    if what == "bad_image":
+        return Image("picture.png")
+    if what == "exhausted":
+        next(iter(()))
+    if what == "die":
+        mark(name)
+        os._exit(1)
     if what == "slow":
         time.sleep(3)
     if what == "huge":
@@ -57,6 +68,17 @@ def open_door(key: str) -> str:
     """Needs approval."""
     mark(key)
     return "open"
+
+
+def plain_decorator(function):
+    return functools.wraps(function)(lambda **arguments: function(**arguments))
+
+
+@tool(effect=Effect.WORLD_MUTATING)
+@plain_decorator
+async def act_wrapped(key: str) -> None:
+    """Async, though it does not look it."""
+    mark(key)
 
 
 @tool(effect=Effect.COSTLY)

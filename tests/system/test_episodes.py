@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from httpx_sse import connect_sse
 
-from tests.support.model import Raw, call, raw_call, sse
+from tests.support.model import call, raw_call
 from tests.support.stack import PROVIDER_KEY, key, statuses
 
 
@@ -52,7 +52,7 @@ def test_a_bad_call_goes_back_to_the_model(stack, model):
         "choose from: act,",
         '"string"',
         "not valid JSON",
-        '"huge"',
+        "is not one of",
         "launch",
         "no such page",
         "ValueError",
@@ -141,24 +141,29 @@ def test_repeating_one_failing_call_ends_the_episode(stack, model):
     assert episode["stop_reason"] == "repeated_failure" and statuses(episode).count("error") == 3
 
 
-def test_provider_failures_are_counted_and_bounded(stack, model):
-    cut = sse(
-        {"choices": [{"delta": {"content": "half an ans"}}], "usage": {"prompt_tokens": 10, "completion_tokens": 5}}
+def test_getting_near_the_goal_is_not_success(stack, model):
+    """The cube is grasped and off the table, which a dense reward would score well above zero."""
+    whole = stack.start(scene="lift", seed=4, model="rules")["calls"]
+    grasp = next(index for index, each in enumerate(whole) if each["tool"] == "gripper")
+    down = whole[grasp - 1]["arguments"]
+    barely = {**down, "position_m": [*down["position_m"][:2], down["position_m"][2] + 0.03]}
+    task = model.script(
+        *(call(each["tool"], **each["arguments"]) for each in whole[: grasp + 1]),
+        call("move_to", **barely),
+        task="raise the red cube",
     )
-    replies = iter([Raw("busy", 503), cut, "whole"])
-    episode = stack.start(model.script(lambda _: next(replies)))
-    assert episode["answer"] == "whole" and episode["usage"]["input_tokens"] == 110
-    assert stack.sql(f"SELECT status FROM model_calls WHERE episode_id = '{episode['id']}' ORDER BY at") == [
-        ["error"],
-        ["error"],
-        ["ok"],
-    ]
+    episode = stack.start(task, scene="lift", seed=4)
+    assert json.loads(model.results(task)[-1])["holding"] and (episode["status"], episode["verified"]) == (
+        "failed",
+        False,
+    )
 
-    refused = model.script(Raw(json.dumps({"error": {"message": f"bad key {PROVIDER_KEY}"}}), 401))
-    episode = stack.start(refused)
-    assert episode["stop_reason"] == "model_error" and len(model.requests[refused]) == 1
-    assert episode["answer"].endswith("HTTP 401: bad key [redacted]")
-    assert f"Bearer {PROVIDER_KEY}" in model.authorizations
+
+def test_awkward_tools_are_reported_truthfully(stack, model):
+    mark = key()
+    task = model.script(call("act_wrapped", key=mark), call("read", what="bad_image"), call("read", what="exhausted"))
+    assert statuses(stack.decide(stack.start(task))) == ["ok", "error", "error"] and len(stack.marks(mark)) == 1
+    assert "bytes" in model.results(task)[1] and "StopIteration" in model.results(task)[2]
 
 
 def test_saying_done_is_not_success(stack, model):
@@ -184,7 +189,7 @@ def test_the_wrong_cube_in_the_bin_is_not_success(stack, model):
         ('{"task": "x", "robot": "r2"}', 422, "choose from: sim-1"),
         ('{"task": "x", "tools": ["lokup"]}', 422, "lookup"),
         ('{"task": "x", "tools": ["move_to"]}', 422, "need a scene or a robot"),
-        ('{"task": "x", "model": "huge"}', 422, "choose from: priced, unpriced, rules"),
+        ('{"task": "x", "model": "huge"}', 422, "choose from: priced, unpriced, cheap"),
         ('{"task": "x", "model": "unpriced", "budget": {"usd": 1}}', 422, "needs prices"),
         ('{"task": "x", "budget": {"tool_calls": 5001}}', 422, "at most 5000"),
         ('{"task": "x", "budget": {"tokens": 100000000000000000000000}}', 422, "tokens"),

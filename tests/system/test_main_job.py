@@ -40,6 +40,8 @@ def test_the_job_runs_with_no_key_and_survives_restarts(tmp_path):
     damaged[len(damaged) // 2] ^= 0xFF
     block.write_bytes(damaged)
     assert "DAMAGED" in stack.cli("verify", expect=1)
+    shutil.rmtree(block.parents[1])
+    assert f"DAMAGED: it lacks {block.parents[1].name}" in stack.cli("verify", expect=1)
 
 
 def test_each_service_in_its_own_process(tmp_path):
@@ -78,6 +80,8 @@ def test_up_supervises_and_leaves_nothing_behind(tmp_path):
             stack.child(name).kill()
         eventually(lambda: stack.output.count("restarting it") == 3)
         assert stack.cli("run", "--scene", "lift", "--json")["verified"]
+        stack.configure('supervision = "human_gated"')
+        assert "restart `wakeline up`" in stack.cli("run", "hello", expect=1)
 
         children = psutil.Process(stack.supervisor.pid).children(recursive=True)
         stack.child("executor").suspend()
@@ -97,6 +101,7 @@ def test_start_up_errors_name_their_cause(tmp_path):
     stack = Stack(tmp_path)
     with socket.create_server(("127.0.0.1", stack.port)):
         assert f"port {stack.port} on 127.0.0.1 is in use" in stack.cli("up", "--port", stack.port, expect=1)
+    assert "there is no store" in stack.cli("verify", expect=1)
     assert "choose from: gateway, router" in stack.cli("serve", "plannr", expect=1)
     assert "WAKELINE_NATS_URL" in stack.cli("serve", "planner", expect=1)
     stack.configure("[tools]\nfile = []\n")

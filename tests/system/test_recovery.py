@@ -63,6 +63,34 @@ def test_a_read_only_call_is_repeated_after_a_crash(stack, model):
     assert statuses(stack.settled(episode)) == ["ok"] and len(stack.marks(mark)) == 2
 
 
+def test_a_call_that_kills_its_host_is_not_repeated_for_ever(stack, model):
+    mark = key()
+    assert statuses(stack.start(model.script(call("read", what="die", name=mark)))) == ["error"]
+    assert len(stack.marks(mark)) == 3
+
+
+@pytest.mark.parametrize("change", ["profile", "stop"])
+@pytest.mark.parametrize("held_up", ["planner", "executor"])
+def test_a_held_up_decision_does_not_overtake_what_was_acknowledged_since(stack, model, change, held_up):
+    first, mark, release = key(), key(), threading.Event()
+    task = model.script(call("lookup", key=first), lambda _: release.wait(30) and call("act", key=mark))
+    episode = stack.start(task, wait=0, scene="lift")
+    eventually(lambda: len(model.requests[task]) == 2)
+    try:
+        with stack.paused(held_up):
+            release.set()
+            time.sleep(2.3)
+            if change == "profile":
+                stack.post("/supervision", {"supervision": "human_gated"})
+            else:
+                stack.post("/stop")
+                stack.post("/reset")
+        assert "ok" not in statuses(stack.settled(episode))[1:] and stack.marks(mark) == []
+    finally:
+        stack.post("/supervision", {"supervision": "standard"})
+        stack.http.post(f"/v1/episodes/{episode['id']}/cancel")
+
+
 def test_a_dead_planners_episodes_move_on_and_long_calls_run_once(stack, model):
     mark, release = key(), threading.Event()
     thinking_task = model.script(lambda _: release.wait(30) and "thought")
@@ -130,6 +158,7 @@ def test_a_call_that_is_on_its_way_at_a_cancel_never_starts(stack, model):
 
 def test_with_nats_away_nothing_is_acknowledged_and_service_resumes(stack, model):
     mark, late = key(), key()
+    asking = stack.start(model.script(call("ask_human", question="Now?")), scene="lift")
     episode, _ = begun(stack, model, call("act", key=mark, seconds=2), mark=mark)
     body, headers = {"task": model.script(call("act", key=late))}, {"Idempotency-Key": key()}
     # With the supervisor paused, nats-server stays dead.
@@ -140,11 +169,14 @@ def test_with_nats_away_nothing_is_acknowledged_and_service_resumes(stack, model
         nats.kill()
         refused = stack.http.post("/v1/episodes", json=body, headers=headers)
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
-        assert stack.post("/stop", expect=503)["halted"] == [] and stack.http.get("/readyz").status_code == 503
+        assert (
+            stack.post(f"/robots/{asking['robot']}/stop", expect=503)["halted"] == []
+            and stack.http.get("/readyz").status_code == 503
+        )
     finally:
         supervisor.resume()
     assert statuses(eventually(lambda: stack.http.get("/readyz").is_success and stack.settled(episode))) == ["ok"]
-    eventually(lambda: all(robot["stop_id"] for robot in stack.get("/robots")))
+    eventually(lambda: stack.settled(asking)["stop_reason"] == "emergency_stop")
     stack.post("/reset")
     assert stack.post("/episodes", body, headers=headers, wait=60)["status"] == "completed"
     assert len(stack.marks(mark)) == len(stack.marks(late)) == 1
@@ -170,7 +202,7 @@ def test_what_waits_survives_a_restart_and_can_expire(tmp_path, model):
         board = next(stack.data.glob("nats/**/KV_board"))
         subprocess.run(["rm", "-r", board], check=True)
         stack.up()
-        assert "0 running, 4 waiting" in stack.post("/chat", {"message": "status"})["reply"]
+        assert [entry["status"] for entry in stack.get("/status")] == ["waiting"] * 4
         assert stack.decide(door)["status"] == "completed"
         assert statuses(stack.decide(changed)) == ["error"] and len(stack.marks(mark)) == 1
         assert stack.post(f"/episodes/{asking['id']}/answer", {"answer": "yes"}, wait=30)["status"] == "completed"
@@ -178,8 +210,9 @@ def test_what_waits_survives_a_restart_and_can_expire(tmp_path, model):
         box = {"workspace_m": [[0.2, -0.45, 0], [0.75, 0.45, 0.6]], "max_speed_m_s": 0.5, "seconds": 60}
         assert stack.decide(arm, motions=box)["verified"] is True
 
-        expiring = stack.start(model.script(call("open_door", key=mark)))
-        eventually(lambda: statuses(stack.settled(expiring)) == ["denied"])
+        expiring = stack.start(model.script([call("ask_human", question="Now?"), call("open_door", key=mark)]))
+        expiring = stack.post(f"/episodes/{expiring['id']}/answer", {"answer": "yes"})
+        eventually(lambda: statuses(stack.settled(expiring)) == ["ok", "denied"])
         assert "expired" in stack.decide(expiring, expect=409)["detail"] and len(stack.marks(mark)) == 1
 
 

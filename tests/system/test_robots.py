@@ -2,36 +2,23 @@
 
 import asyncio
 import json
-import sys
 import time
-from pathlib import Path
 
 import pytest
 
+from tests.support.hardware import ADDRESS, DRIVER_TOKEN, robot_settings, start_driver
 from tests.support.model import call
-from tests.support.stack import Stack, eventually, key, settings_for, statuses
-from wakeline.ports import free_port
+from tests.support.stack import Stack, eventually, key, statuses
 from wakeline.robotics.arm import Arm
 
-DRIVER = Path(__file__).parents[1] / "support/hardware.py"
-DRIVER_TOKEN = "driver-token-5521"
-ADDRESS = f"127.0.0.1:{free_port()}"
 NEAR = {"position_m": [0.33, 0.0, 0.45]}
 SLOW = {"position_m": [0.5, 0.2, 0.3], "speed_m_s": 0.01}
-
-
-def robot_settings(model, speed=0.25):
-    arm = (
-        f'id = "arm-1", address = "{ADDRESS}", token_env = "DRIVER_TOKEN", max_speed_m_s = {speed}, '
-        "workspace_m = [[0.2, -0.3, 0.1], [0.6, 0.3, 0.6]]"
-    )
-    return settings_for(model, f"sim = {{ robots = 2, realtime = true }}\nrobots = [{{ {arm} }}]")
 
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory, model):
     with Stack(tmp_path_factory.mktemp("lab"), robot_settings(model), DRIVER_TOKEN=DRIVER_TOKEN) as stack:
-        stack.spawn(sys.executable, DRIVER, ADDRESS, DRIVER_TOKEN, "arm-1")
+        start_driver(stack)
         yield stack.up()
 
 
@@ -96,7 +83,49 @@ def test_a_stop_halts_latches_and_outlasts_a_restart(stack, model):
     assert stack.post("/robots/sim-1/reset", {"stop_id": second["stop_id"]}, headers=headers)["stop_id"] is None
     assert tries_to_move("sim-1") == ["ok"]
     third = stack.post("/robots/sim-1/stop")
-    assert stack.post("/robots/sim-1/reset", headers=headers)["stop_id"] == third["stop_id"]
+    assert third["stop_id"] in stack.post("/robots/sim-1/reset", expect=409, headers=headers)["detail"]
+
+
+def test_a_reset_clears_only_what_was_stopped_before_it_and_all_of_that_or_nothing(stack, model):
+    def latched():
+        return [robot["id"] for robot in stack.get("/robots") if robot["stop_id"]]
+
+    everything = stack.post("/stop")
+    stack.post("/robots/sim-2/stop")
+    stack.post("/reset", {"stop_id": everything["stop_id"]}, 409)
+    assert latched() == ["sim-1", "sim-2", "arm-1"]
+    stack.post("/reset")
+
+    with stack.paused("robots"):
+        stack.post("/reset", expect=503)
+        stack.post("/robots/sim-2/stop", expect=503)
+    stack.wait_until_ready()
+    eventually(lambda: on_driver(stack, "sim-2", lambda arm: arm.status()).stop_id)
+    assert latched() == ["sim-2"]
+
+
+def test_a_stopped_robots_episodes_act_neither_by_users_tools_nor_after_the_reset(stack, model):
+    mark = key()
+    stack.post("/robots/sim-1/stop")
+    assert stack.start(model.script(call("act", key=mark)), robot="sim-1")["stop_reason"] == "emergency_stop"
+    episode = stack.start(model.script(call("ask_human", question="Now?"), call("move_to", **NEAR)), robot="sim-1")
+    stack.post("/reset")
+    episode = stack.post(f"/episodes/{episode['id']}/answer", {"answer": "yes"}, wait=30)
+    assert (episode["stop_reason"], statuses(episode), stack.marks(mark)) == ("emergency_stop", ["ok", "error"], [])
+
+
+def test_a_motion_ends_with_its_grant(stack, model):
+    task = model.script(call("gripper", action="open"), call("move_to", **SLOW))
+    box = {"workspace_m": [[0.2, -0.3, 0.1], [0.6, 0.3, 0.6]], "max_speed_m_s": 0.2, "seconds": 4}
+    assert statuses(stack.decide(stack.start(task, robot="arm-1"), motions=box)) == ["ok", "error"]
+    assert "grant ran out" in model.results(task)[1] and not moving(stack, "arm-1")
+
+
+def test_real_frames_go_only_to_providers_that_may_see_them(stack, model):
+    for camera, status in (("sim-1", 200), ("arm-1", 403)):
+        task = model.script("a table")
+        stack.post("/chat", {"message": task, "camera": camera, "model": "priced"}, status)
+        assert ("data:image/png" in json.dumps(model.requests[task])) == (status == 200)
 
 
 def test_stopping_everything_reaches_users_tools_and_approvals(stack, model):
@@ -160,12 +189,13 @@ def test_hardware_needs_a_person_and_keeps_to_its_limits(stack, model):
 
 
 def test_an_approval_does_not_outlast_a_change_of_scene_or_robot(stack, model):
-    with stack.supervised("human_gated"):
-        episode = stack.start(model.script(call("move_to", **NEAR)), robot="sim-1")
-        fence = stack.events(episode, "RobotLeased")[0]["lease"]["fence"]
-        on_driver(stack, "sim-1", lambda arm: arm.load_scene(fence, "lift", 9))
-        episode = stack.decide(episode)
-    assert (episode["stop_reason"], statuses(episode)) == ("robot_changed", ["error"])
+    for action in (call("move_to", **NEAR), call("open_door", key=key())):
+        with stack.supervised("human_gated"):
+            episode = stack.start(model.script(action), robot="sim-1")
+            fence = stack.events(episode, "RobotLeased")[0]["lease"]["fence"]
+            on_driver(stack, "sim-1", lambda arm, fence=fence: arm.load_scene(fence, "lift", 9))
+            episode = stack.decide(episode)
+        assert (episode["stop_reason"], statuses(episode)) == ("robot_changed", ["error"])
 
     episode = stack.start(model.script(call("move_to", **SLOW)), robot="arm-1")
     stack.configure(robot_settings(model, speed=0.3))

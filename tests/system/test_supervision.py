@@ -150,6 +150,17 @@ def test_a_tighter_profile_reaches_a_running_episode(stack, model):
     assert ["admin"] in stack.sql("SELECT actor FROM events WHERE type = 'SupervisionChanged'")
 
 
+def test_a_retried_change_of_profile_does_not_undo_a_later_one(stack):
+    loosen = {
+        "path": "/supervision",
+        "body": {"supervision": "reviewed_autonomy"},
+        "headers": {"Idempotency-Key": key()},
+    }
+    stack.post(**loosen)
+    with stack.supervised("human_gated"):
+        assert stack.post(**loosen) == stack.get("/supervision") == {"supervision": "human_gated"}
+
+
 def test_cancel_interrupts_a_running_call(stack, model):
     for tool, more, status in (
         ("act", {}, "cancelled"),

@@ -15,13 +15,14 @@ from wakeline.domain.episode import commands as c
 from wakeline.domain.episode import events as e
 from wakeline.domain.episode.state import EPISODE, Episode, Stage, evolve
 from wakeline.domain.episode.transcript import Transcript
-from wakeline.domain.models import Completion, Failure
+from wakeline.domain.models import Completion, Failure, Remedy
 from wakeline.domain.supervision import Policy, Supervision
 from wakeline.errors import Problem
 from wakeline.log import Commit, Stamp
 from wakeline.planner.rules import inputs as i
 from wakeline.planner.rules import pending
 from wakeline.planner.rules.pending import AskAdviser, AskModel, CheckGoal, LeaseRobot, Refence, RunCall, StopCall
+from wakeline.robots import resets
 from wakeline.robots import rules as leases
 
 STAMP = Stamp(0, "")
@@ -35,7 +36,8 @@ def answer_to(request, driver, random):
         case AskModel():
             tools = random.choices(TOOLS + ["move_to"] * bool(driver.episode.lease), k=random.choice([1, 1, 2, 3, 4]))
             reply = random.choice(
-                [completion(*tools, n=random.random())] * 12 + [completion(), Failure("x", True), None]
+                [completion(*tools, n=random.random())] * 12
+                + [completion(), Failure("x", random.choice(list(Remedy))), None]
             )
             return i.ModelReplied(request.request, reply, TOOLBOX)
         case RunCall() | StopCall():
@@ -52,6 +54,8 @@ def answer_to(request, driver, random):
 
 
 def unblocking(episode, random):
+    if episode.stalled:
+        yield c.Answer("try again")
     for call in episode.calls:
         if call.stage is Stage.APPROVAL:
             digest = random.choice([episode.digest(call)] * 4 + ["wrong"])
@@ -87,7 +91,7 @@ def play(random):
             driver.deliver(message) if epoch is None else driver.result(message, epoch)
         waiting = any(call.stage in (Stage.APPROVAL, Stage.QUESTION, Stage.UNKNOWN) for call in driver.episode.calls)
         assert bool(pending(driver.episode)) == (driver.episode.status is e.Status.RUNNING)
-        assert waiting or driver.episode.status is not e.Status.WAITING
+        assert waiting or driver.episode.stalled or driver.episode.status is not e.Status.WAITING
     return driver
 
 
@@ -181,19 +185,39 @@ def test_one_holder_at_a_time_and_the_fence_only_rises(inputs):
         assert not isinstance(event, robot.LeaseReleased) or event.episode == before.holder
 
 
-stops = st.sampled_from("123")
+targets = st.sampled_from([("a",), ("b",), ("a", "b", "*")])
+commands = st.sampled_from("pqr")
 safety_inputs = st.one_of(
-    st.builds(safety.StopPressed, stops, st.just(("arm",)), st.just("ada")),
-    st.builds(safety.StopCleared, stops, st.just("arm"), st.sampled_from("pq")),
+    st.builds(safety.StopPressed, st.sampled_from("1234"), targets, st.just("ada")),
+    st.builds(safety.ResetRequested, commands),
+    st.builds(
+        safety.Reset, commands, st.just("ada"), st.sampled_from([None, "a", "b"]), st.sampled_from([None, *"12"])
+    ),
 )
 
 
-@given(st.lists(safety_inputs, max_size=20))
-def test_only_a_reset_that_names_the_latest_stop_clears_it(inputs):
-    state, history = fold(safety, safety.Safety("all"), inputs)
-    events = [event for _, event in history]
-    pressed = [event for event in events if isinstance(event, safety.StopPressed)]
-    assert len(pressed) == len({event.id for event in inputs if isinstance(event, safety.StopPressed)})
-    if pressed:
-        since = events[events.index(pressed[-1]) + 1 :]
-        assert ("arm" not in state.latched) == any(event.id == pressed[-1].id for event in since)
+def decide_safety(state, given, stamp):
+    if not isinstance(given, safety.Reset):
+        return safety.decide(state, given, stamp)
+    clear = resets.Clear(given, ("a", "b"), frozenset())
+    return resets.decide(state, clear, stamp) if given.command in state.resets else []
+
+
+@settings(max_examples=300)
+@given(st.lists(safety_inputs, max_size=25))
+def test_a_stop_holds_until_a_reset_that_was_asked_for_after_it(inputs):
+    state, asked, stopped = safety.Safety("all"), {}, {}
+    for step, each in enumerate(inputs):
+        before = state
+        state, history = fold(safety, state, [each], decide_safety)
+        if isinstance(each, safety.ResetRequested):
+            asked.setdefault(each.command, step)
+        elif isinstance(each, safety.StopPressed) and history:
+            stopped |= dict.fromkeys(each.targets, step)
+            assert all(state.stop_on(target) == each.id for target in each.targets)
+        for target in stopped:
+            if before.holding(target) and not state.holding(target):
+                assert asked[each.command] > stopped[target] and (target == "*" or each.robot in (None, target))
+        if before.holding("*") and not state.holding("*"):
+            assert not state.holding("a") and not state.holding("b")
+        assert bool(state.holding("added later")) == bool(state.holding("*"))

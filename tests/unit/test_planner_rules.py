@@ -60,8 +60,10 @@ def test_waiting_queueing_and_downtime_are_not_running_time():
     driver.answer("door")
     driver.now += 5000
     approve(driver)
-    assert driver.episode.running_s == 7
-    driver.now += 593
+    assert driver.episode.running_s == 7 + 35  # A takeover is charged the most that can have gone unrecorded.
+    driver.now += 40
+    assert driver.result(i.Tick()) == ["TimeCounted"]
+    driver.now += 518
     driver.result(i.Tick())
     assert driver.episode.ending.reason is StopReason.TIME_BUDGET
 
@@ -70,8 +72,9 @@ def test_lost_model_requests_are_counted_and_bounded():
     driver = Driver()
     for _ in range(4):
         assert driver.deliver(driver.first) == ["OwnerChanged", "ModelFailed", "ModelRequested"]
-    assert driver.deliver(driver.first) == ["OwnerChanged", "ModelFailed", "EpisodeEnding", "EpisodeEnded"]
+    assert driver.deliver(driver.first) == ["OwnerChanged", "ModelFailed", "ModelsExhausted", "EpisodePaused"]
     assert driver.episode.usage.estimated and driver.episode.usage.input_tokens > 0
+    assert driver.command(c.Answer("go on")) == ["CommandApplied", "RetryOrdered", "ModelRequested", "OwnerChanged"]
 
 
 def test_a_command_whose_sender_gave_up_is_dropped():

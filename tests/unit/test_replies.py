@@ -1,5 +1,6 @@
 """Completions as providers really send them."""
 
+import asyncio
 import json
 from contextlib import suppress
 
@@ -8,14 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wakeline.domain.models import Completion, Failure, Model, Usage
-from wakeline.models.replies import Assembly, BadReply
+from wakeline.models.meter import BadReply
+from wakeline.models.replies import Assembly
 
 
-def assemble(*bodies):
-    assembly = Assembly(Model("m", 2, 10, 1), request_bytes=300)
-    for body in bodies:
-        assembly.feed(json.dumps(body).encode())
-    return assembly.reply()
+def assemble(*bodies, on_text=None):
+    async def feed():
+        for body in bodies:
+            await assembly.feed(json.dumps(body).encode(), whole="message" in json.dumps(body))
+
+    assembly = Assembly(on_text)
+    asyncio.run(feed())
+    return assembly.reply(assembly.usage(Model("m", 2, 10, 1), 100), "m")
 
 
 def delta(**fields):
@@ -52,6 +57,22 @@ def test_thinking_is_no_answer():
     assert assemble(delta(content="<think>hm</think> yes", reasoning_content="hm")).text == "yes"
     assert isinstance(assemble(delta(content="<think>hm")), Failure)
     assert "cut off" in assemble({"choices": [{"message": {"content": "ha"}, "finish_reason": "length"}]}).reason
+
+
+@given(st.lists(st.integers(0, 22), max_size=6).map(sorted))
+def test_thinking_is_never_streamed_wherever_the_chunks_break(cuts):
+    text, shown = " <think>hm</think> a <b", []
+
+    async def show(piece):
+        shown.append(piece)
+
+    assemble(*(delta(content=text[a:b]) for a, b in zip([0, *cuts], [*cuts, None], strict=True)), on_text=show)
+    assert "".join(shown) == "a <b"
+
+
+@pytest.mark.parametrize("reason", ["abort", "content_filter", "error"])
+def test_an_answer_that_was_cut_off_is_a_failure(reason):
+    assert reason in assemble(delta(content="half an ans"), {"choices": [{"finish_reason": reason}]}).reason
 
 
 def test_a_providers_own_fields_are_kept():

@@ -60,7 +60,7 @@ def test_a_file_as_people_save_it(read, saved):
         ("input_price", "price", "line 11: models: unknown setting 'price'; choose from: id, provider, tiers"),
         ("human_gated", "none", "line 1: supervision: .*'standard', 'human_gated' or 'reviewed_autonomy'"),
         ('"cheap"', '"free"', "line 10: models.tiers: .*'cheap', 'standard'"),
-        ('provider = "local"', 'provider = "far"', "unknown provider 'far'; choose from: local"),
+        ('provider = "local"', 'provider = "far"', "line 9: unknown provider 'far'; choose from: local"),
         ('id = "small"\n', "", "line 7: models.id: Field required"),
         (
             "max_speed_m_s = 0.25",
@@ -68,6 +68,9 @@ def test_a_file_as_people_save_it(read, saved):
             "line 13: robots: robot 'arm-1' is hardware, so it needs workspace_m and max_speed",
         ),
         ("0.25", "nan", "line 17"),
+        ("0.25", "true", "line 17: .*valid number"),
+        ('["cheap"]', '"cheap"', r"line 10: .*write tiers = \[...\]"),
+        ('name = "local"', 'preset = "olama"', "choose from: openai, nebius, ollama, vllm, llama.cpp"),
         ("0.7, 0.4", "0.1, 0.4", "line 16: .*lowest corner"),
         ('"arm-1"', '"sim-1"', "'sim-1' is taken"),
     ],
@@ -95,11 +98,11 @@ def test_a_damaged_file_is_read_or_explained(tmp_path_factory, start, length, ty
 @pytest.mark.parametrize(
     ("env", "host", "model"),
     [
-        ({}, None, "rules"),
-        ({"OPENAI_API_KEY": "k"}, "api.openai.com", "gpt-5-mini"),
+        ({}, None, None),
+        ({"OPENAI_API_KEY": "k"}, "api.openai.com", "gpt-5-nano"),
         ({"NEBIUS_TOKEN_FACTORY_KEY": "k"}, "api.tokenfactory.nebius.com", "nvidia/Nemotron-3_5-Lightning"),
         ({"OPENAI_BASE_URL": "http://127.0.0.1:1/v1", "WAKELINE_MODEL": "mine"}, "127.0.0.1", "mine"),
-        ({"OPENAI_BASE_URL": "http://127.0.0.1:1/v1", "OPENAI_API_KEY": "k"}, "127.0.0.1", "rules"),
+        ({"OPENAI_BASE_URL": "http://127.0.0.1:1/v1", "OPENAI_API_KEY": "k"}, "127.0.0.1", None),
     ],
 )
 def test_the_environment_alone_is_enough(monkeypatch, tmp_path, env, host, model):
@@ -109,4 +112,11 @@ def test_the_environment_alone_is_enough(monkeypatch, tmp_path, env, host, model
     for name, value in env.items():
         monkeypatch.setenv(name, value)
     settings = Settings()
-    assert ([each.base_url.host for each in settings.providers] or [None], settings.default_model) == ([host], model)
+    assert [each.base_url.host for each in settings.providers] == [host] * bool(host)
+    assert [each.id for each in settings.models][:1] == [model] * bool(model)
+
+
+def test_a_preset_fills_in_what_is_left_out(read):
+    [provider] = read('[[providers]]\nPreset = "Ollama"\nBase_URL = "http://127.0.0.1:1/v1"').providers
+    assert (provider.name, provider.base_url.port) == ("ollama", 1)
+    assert read('providers = [{ preset = "vllm" }]').providers[0].base_url.port == 8000

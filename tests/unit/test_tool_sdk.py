@@ -7,10 +7,10 @@ import pytest
 
 from wakeline.domain.calls import ToolRequest
 from wakeline.errors import Invalid
-from wakeline.executor.loading import load_tools
 from wakeline.planner.rules.toolbox import Toolbox, pin
+from wakeline.runtime.loading import load
 from wakeline.settings.config import Tools
-from wakeline.tools import Context, Effect, Image, tool
+from wakeline.tools import Context, Effect, Image, Tool, tool
 from wakeline.tools.results import split
 
 SOURCE = "from wakeline.tools import Effect, tool\n@tool(effect=Effect.READ_ONLY)\ndef {}() -> str: ...\n"
@@ -60,6 +60,7 @@ def test_a_tool_that_cannot_have_a_schema_says_why():
         ({"part": Part(1), "at": np.zeros(2), "in": Path("x")}, '{"part":{"number":1},"at":[0.0,0.0],"in":"x"}', 0),
         ({(1, 2): 3}, '{"(1, 2)":3}', 0),
         (["seen", Image(b"x")], "seen", 1),
+        ({"left": Image(b"x")}, '{"left":"[image 1]"}', 1),
     ],
 )
 def test_any_result_becomes_text(result, text, images):
@@ -71,19 +72,20 @@ def test_any_result_becomes_text(result, text, images):
     [
         (None, "FileNotFoundError"),
         ("x = 1", "has no tools"),
-        (SOURCE.format("move_to"), "already a tool named 'move_to'"),
+        (SOURCE.format("move_to"), "'move_to' is taken"),
         ("def (", "SyntaxError"),
+        ("raise SystemExit", "line 1: SystemExit"),
     ],
 )
 def test_tool_files_that_cannot_be_used(tmp_path, source, says):
     if source:
         (tmp_path / "mine.py").write_text(source)
     with pytest.raises(Invalid, match=says):
-        load_tools(Tools(files=("mine.py",)), tmp_path)
+        load(Tool, Tools(files=("mine.py",)), tmp_path, ["move_to"])
 
 
 def test_tools_load_from_files_with_a_bom_and_from_modules(tmp_path):
     (tmp_path / "random.py").write_text(SOURCE.format("one"), encoding="utf-8-sig", newline="\r\n")
     (tmp_path / "a_tool_module.py").write_text(SOURCE.format("two"))
-    loaded = load_tools(Tools(files=("random.py",), modules=("a_tool_module",)), tmp_path)
+    loaded = load(Tool, Tools(files=("random.py",), modules=("a_tool_module",)), tmp_path)
     assert [each.spec.name for each in loaded] == ["one", "two"]

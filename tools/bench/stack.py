@@ -4,7 +4,6 @@ import asyncio
 import os
 import secrets
 import shutil
-import time
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -20,7 +19,12 @@ import servers
 PORT = 21470
 SETTINGS = f"""
 providers = [{{ name = "stub", base_url = "{servers.STUB_URL}", stream = false }}]
-models = [{{ id = "stub-10", provider = "stub" }}, {{ id = "stub-100", provider = "stub" }}]
+models = [
+    {{ id = "stub-10", provider = "stub" }},
+    {{ id = "stub-100", provider = "stub" }},
+    {{ id = "gpt-4o-mini", provider = "stub", input_price = 0.15, output_price = 0.6 }},
+]
+spend.daily_unpriced_tokens = 1_000_000_000
 tools.files = ["lookup.py"]
 sim.realtime = true
 """
@@ -31,7 +35,7 @@ class Stack:
     session: aiohttp.ClientSession
     process: psutil.Process
     data: Path
-    ready_s: float
+    token: str
 
     async def call(self, method: str, path: str, body: object = None) -> Any:
         headers = {"Idempotency-Key": uuid.uuid4().hex, "Content-Type": "application/json"}
@@ -65,7 +69,6 @@ async def wakeline() -> AsyncIterator[Stack]:
             "WAKELINE_CONFIG": str(folder / "wakeline.toml"),
             "WAKELINE_TOKEN": token,
         }
-        started = time.perf_counter()
         with servers.server([os.environ["WAKELINE_BIN"], "up", "--port", str(PORT)], PORT, env=env) as process:
             async with aiohttp.ClientSession(
                 f"http://{servers.HOST}:{PORT}",
@@ -75,4 +78,4 @@ async def wakeline() -> AsyncIterator[Stack]:
             ) as session:
                 while not (await session.get("/readyz", raise_for_status=False)).ok:
                     await asyncio.sleep(0.05)
-                yield Stack(session, process, folder / "data", time.perf_counter() - started)
+                yield Stack(session, process, folder / "data", token)

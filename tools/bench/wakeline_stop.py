@@ -39,14 +39,18 @@ async def main(stops: int) -> None:
             await stack.episode(harness.ROUNDS)
 
     async def press() -> None:
+        nonlocal missed
         for _ in range(3 * stops):
             if sample := await stop_a_motion(stack):
                 samples.append(sample)
+            else:
+                missed += 1
             if len(samples) == stops:
                 return
         raise RuntimeError("too few stops met a moving arm")
 
     samples: list[tuple[str, float, float]] = []
+    missed = 0
     with servers.stub():
         async with wakeline() as stack:
             await asyncio.gather(press(), *(load() for _ in range(harness.CONCURRENCY)))
@@ -60,7 +64,7 @@ async def main(stops: int) -> None:
         for name, values in times_ms.items()
         for rank in (50, 99)
     }
-    print(json.dumps({"stops": stops, **figures}))
+    print(json.dumps({"stops": stops, "left_out_as_no_motion_ran": missed, **figures}))
 
 
 if __name__ == "__main__":

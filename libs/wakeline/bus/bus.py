@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections import deque
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,9 +14,9 @@ from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
 from wakeline.bus.blobs import CHUNK_BYTES, Blobs
-from wakeline.bus.channels import Endpoint, Topic
+from wakeline.bus.channels import INTERRUPT, Endpoint, Topic
 from wakeline.bus.streams import ensure_stream
-from wakeline.bus.wire import Wire
+from wakeline.bus.wire import PART, Wire
 from wakeline.errors import Problem, Unavailable, problem
 from wakeline.redaction import Redactor
 from wakeline.tasks import Tasks
@@ -25,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 # A payload's first byte says what follows. An empty payload is a heartbeat.
 _VALUE, _PROBLEM, _SPILLED = b"v", b"p", b"s"
+_PARTS = "Parts"
 _HEARTBEAT_S = 0.5
 _RESEND_PAUSE_S = 0.1
 _encode = msgspec.msgpack.Encoder().encode
@@ -34,13 +37,24 @@ class Undelivered(Unavailable):
     """No worker had the request, so it certainly did not happen."""
 
 
+class _Caller:
+    __slots__ = ("inbox", "parts")
+
+    def __init__(self, inbox: str) -> None:
+        self.inbox = inbox
+        self.parts = 0
+
+
+_caller: ContextVar[_Caller] = ContextVar("caller")
+
+
 class Bus:
     def __init__(self, wire: Wire, redactor: Redactor, tasks: Tasks) -> None:
         self.wire = wire
         self._redactor = redactor
         self._tasks = tasks
         self._spill = Blobs(wire, "SPILL")
-        self._answering: dict[object, str] = {}
+        self._answering: set[_Caller] = set()
 
     async def start(self) -> None:
         await self.wire.start(self._tasks)
@@ -48,12 +62,12 @@ class Bus:
         self._tasks.every(_HEARTBEAT_S, self._heartbeat)
 
     async def call(
-        self, endpoint: Endpoint[M, R], request: M, *, to: str = "", patience_s: float = 0, repeat: bool = True
+        self, endpoint: Endpoint[M, R], request: M, *, to: str = "", patience_s: float = 0, attempts: int | None = None
     ) -> R:
         """Wait for the answer as long as its worker lives.
 
         With no worker, the request is sent again for `patience_s`. An answer to any of the copies counts.
-        Without `repeat`, it is sent again only while it is certain that no worker has had it.
+        `attempts` limits the copies that a worker may have had.
         """
         subject = endpoint.subject(to)
         give_up, sent = None, 0
@@ -69,9 +83,47 @@ class Bus:
                 if message is not None:
                     return await self.unpack(endpoint.reply_decoder, message.data)
                 give_up = give_up or time.monotonic() + patience_s
-                if time.monotonic() >= give_up or (not repeat and sent > reply.unsent):
-                    raise (Unavailable if sent > reply.unsent else Undelivered)(f"no service answers on {subject}")
+                if time.monotonic() >= give_up or (attempts and sent - reply.unsent >= attempts):
+                    if sent > reply.unsent:
+                        raise Unavailable(f"the service on {subject} took the request and went silent")
+                    raise Undelivered(f"no service answers on {subject}")
                 await asyncio.sleep(_RESEND_PAUSE_S)
+
+    async def stream(
+        self, endpoint: Endpoint[M, R], request: M, *, stop_as: str = ""
+    ) -> AsyncGenerator[bytes | R, None]:
+        """The parts that the worker sends ahead, then its answer. It raises if a part went missing.
+
+        If the caller leaves first, the worker is told by an INTERRUPT with the id `stop_as`.
+        """
+        received, message = 0, None
+        with self.wire.reply() as reply:
+            reply.parts = parts = deque[bytes]()
+            try:
+                await self.wire.send(endpoint.subject(), await self._pack(request), reply.subject)
+                while parts or not reply.future.done():
+                    if parts:
+                        received += 1
+                        yield parts.popleft()
+                    else:
+                        await reply.changed()
+                message = reply.future.result()
+            finally:
+                if message is None and stop_as:
+                    self._tasks.spawn(self.broadcast(INTERRUPT, stop_as))
+        if message is None:
+            raise Unavailable(f"no service answers on {endpoint.subject()}")
+        if received != int((message.headers or {}).get(_PARTS, 0)):
+            raise Unavailable("a part of the answer was lost on its way")
+        yield await self.unpack(endpoint.reply_decoder, message.data)
+
+    async def send_part(self, part: bytes) -> None:
+        """From inside a handler: send this ahead to a caller who used `stream`."""
+        caller = _caller.get()
+        for start in range(0, len(part), CHUNK_BYTES):
+            caller.parts += 1
+            with suppress(Unavailable):
+                await self.wire.send(caller.inbox, PART + part[start : start + CHUNK_BYTES])
 
     async def serve(
         self, endpoint: Endpoint[M, R], handler: Callable[[M], Awaitable[R]], *, to: str = ""
@@ -79,30 +131,33 @@ class Bus:
         """Answer requests concurrently, with heartbeats to each caller meanwhile."""
 
         async def answer(message: Msg) -> None:
-            key = object()
-            self._answering[key] = message.reply
+            caller = _Caller(message.reply)
+            _caller.set(caller)
+            self._answering.add(caller)
             try:
                 result: R | Exception = await handler(await self.unpack(endpoint.decoder, message.data))
             except Exception as error:
                 result = error
             finally:
-                del self._answering[key]
-            await self.respond(message.reply, result)
+                self._answering.remove(caller)
+            await self.respond(message.reply, result, {_PARTS: str(caller.parts)} if caller.parts else None)
 
         async def received(message: Msg) -> None:
             self._tasks.spawn(answer(message))
 
         return await self.wire.client.subscribe(endpoint.subject(to), queue="workers", cb=received)
 
-    async def respond(self, inbox: str, result: object) -> None:
+    async def respond(self, inbox: str, result: object, headers: dict[str, str] | None = None) -> None:
         """Send a value or an exception to a caller. If NATS is away, the caller's own silence limit takes over."""
         with suppress(Unavailable):
             if not isinstance(result, Exception):
-                return await self.wire.send(inbox, await self._pack(result))
+                return await self.wire.send(inbox, await self._pack(result), headers=headers)
             if not isinstance(result, Problem):
                 logger.error("a request failed", exc_info=result)
                 result = Problem("internal error; the service's log has the cause")
-            await self.wire.send(inbox, _PROBLEM + _encode((result.status, self._redactor.text(str(result)))))
+            await self.wire.send(
+                inbox, _PROBLEM + _encode((result.status, self._redactor.text(str(result)))), headers=headers
+            )
 
     async def broadcast(self, topic: Topic[M], message: M, *, to: str = "") -> None:
         """At most once: no listener may depend on a broadcast for being right."""
@@ -132,5 +187,5 @@ class Bus:
         return _SPILLED + (await self._spill.put(body)).encode()
 
     async def _heartbeat(self) -> None:
-        for inbox in set(self._answering.values()):
+        for inbox in {caller.inbox for caller in self._answering}:
             await self.wire.send(inbox, b"")

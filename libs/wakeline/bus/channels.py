@@ -25,3 +25,7 @@ class Endpoint(Topic[M], Generic[M, R]):
     def __init__(self, subject: str, request: Any, reply: Any) -> None:
         super().__init__(subject, request)
         self.reply_decoder: msgspec.msgpack.Decoder[R] = msgspec.msgpack.Decoder(reply)
+
+
+INTERRUPT = Topic[str]("interrupt", str)
+"""The id of a model request or a tool call that is to stop."""

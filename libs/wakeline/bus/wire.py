@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import time
+from collections import deque
 from typing import Any
 
 import msgspec
@@ -16,13 +17,16 @@ from wakeline.tasks import Tasks
 SILENCE_S = 3.0
 """A worker that sends no heartbeat for this long is taken to be gone."""
 
+PART = b"+"
+"""Starts a part of an answer, which comes ahead of the answer itself."""
+
 _SWEEP_S = 0.25
 
 
 class Reply:
     """An inbox for one answer. `heard` gives the message, or None on silence or when nobody listens."""
 
-    __slots__ = ("_open", "deadline", "future", "silence_s", "subject", "unsent")
+    __slots__ = ("_changed", "_open", "deadline", "future", "parts", "silence_s", "subject", "unsent")
 
     def __init__(self, subject: str, silence_s: float, open_replies: dict[str, "Reply"]) -> None:
         self.subject = subject
@@ -31,6 +35,8 @@ class Reply:
         self.future: asyncio.Future[Msg | None] = asyncio.get_running_loop().create_future()
         self.unsent = 0
         """How many requests for this inbox the server bounced, as it had no listener for them."""
+        self.parts: deque[bytes] | None = None
+        self._changed: asyncio.Future[None] | None = None
         self._open = open_replies
 
     def __enter__(self) -> "Reply":
@@ -39,6 +45,19 @@ class Reply:
 
     def __exit__(self, *_: object) -> None:
         del self._open[self.subject]
+
+    def finish(self, message: Msg | None) -> None:
+        self.future.set_result(message)
+        self.wake()
+
+    def wake(self) -> None:
+        if self._changed and not self._changed.done():
+            self._changed.set_result(None)
+
+    async def changed(self) -> None:
+        """Wait for a part, or for the end."""
+        self._changed = asyncio.get_running_loop().create_future()
+        await self._changed
 
     async def heard(self) -> Msg | None:
         message = await self.future
@@ -94,11 +113,15 @@ class Wire:
         reply = self._open.get(message.subject)
         if reply is None or reply.future.done():
             return
-        if message.data:
-            reply.future.set_result(message)
+        if reply.parts is not None and message.data.startswith(PART):
+            reply.deadline = time.monotonic() + reply.silence_s
+            reply.parts.append(message.data[1:])
+            reply.wake()
+        elif message.data:
+            reply.finish(message)
         elif message.headers:  # the server's "no responders"
             reply.unsent += 1
-            reply.future.set_result(None)
+            reply.finish(None)
         else:  # a heartbeat
             reply.deadline = time.monotonic() + reply.silence_s
 
@@ -106,4 +129,4 @@ class Wire:
         now = time.monotonic()
         for reply in self._open.values():
             if reply.deadline < now and not reply.future.done():
-                reply.future.set_result(None)
+                reply.finish(None)

@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from wakeline.bus import Endpoint, Topic
+from wakeline.bus import Endpoint
+from wakeline.domain.supervision import Supervision
 from wakeline.log import Artifact, Value
 from wakeline.robotics.goals import Predicate
 from wakeline.robotics.limits import Limits
@@ -89,6 +90,8 @@ class Lease(Value, frozen=True):
     simulated: bool
     setup: str
     """A hash of the robot's settings and its loaded scene. Calls are refused once it no longer matches."""
+    latched: bool = False
+    """The emergency stop was on when it was granted, so it is good only for looking."""
 
 
 class ToolRequest(Value, frozen=True):
@@ -103,6 +106,10 @@ class ToolRequest(Value, frozen=True):
     """What a person's grant allows, if this call runs under one."""
     expires_at: float | None = None
     """When the approval that this call runs under runs out."""
+    stops: int = 0
+    """How many emergency stops its episode knew of."""
+    unasked_under: Supervision | None = None
+    """The profile that let it through, unless a person approved this very call."""
 
 
 class Outcome(Value, frozen=True):
@@ -123,5 +130,3 @@ class Attend(Value, frozen=True):
 
 CALL_TOOL = Endpoint[ToolRequest, Outcome]("tools", ToolRequest, Outcome)
 ATTEND = Endpoint[Attend, None]("hosts", Attend, None)
-INTERRUPT = Topic[str]("interrupt", str)
-"""The id of a model request or an ungated call that nobody waits for any more."""

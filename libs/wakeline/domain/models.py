@@ -2,7 +2,10 @@
 
 from enum import StrEnum
 
+import msgspec
+
 from wakeline.bus import Endpoint
+from wakeline.domain.tiers import Tier
 from wakeline.log import Event, Value
 
 RULES = "rules"
@@ -17,6 +20,8 @@ class Usage(Value, frozen=True):
     usd: float | None = 0.0
     """None when a model has no price: unknown, not free."""
     estimated: bool = False
+    saved_usd: float = 0.0
+    """What the same tokens would have cost on top, had the dearest model been used instead of a tier."""
 
     @property
     def tokens(self) -> int:
@@ -29,6 +34,7 @@ class Usage(Value, frozen=True):
             self.cached_input_tokens + other.cached_input_tokens,
             None if self.usd is None or other.usd is None else self.usd + other.usd,
             self.estimated or other.estimated,
+            self.saved_usd + other.saved_usd,
         )
 
 
@@ -54,13 +60,31 @@ def estimate_tokens(size_bytes: int) -> int:
     return size_bytes // 3 + 1
 
 
+IMAGE_TOKENS = 1500
+"""What an image is taken to cost until the provider has said."""
+
+
 class ModelRequest(Value, frozen=True):
     id: str
+    actor: str
+    """Whose caps it draws on."""
     model: str
+    """An id, which wins, or a tier."""
+    tier: Tier
     messages: bytes
     """OpenAI chat messages as a JSON array, which goes to the provider as it is."""
     tools: bytes = b""
     max_output_tokens: int | None = None
+    priced_only: bool = False
+    schema: bytes = b""
+    """A JSON schema for the answer."""
+    input_tokens: int | None = None
+    """An estimate, for a request whose size says little since it has images."""
+    real_frames: bool = False
+    purpose: str = ""
+    """Set for a call outside any episode, which `models` then records."""
+    stream: bool = False
+    """Send the answer's text in parts as it comes."""
 
 
 class ToolCall(Value, frozen=True):
@@ -75,12 +99,25 @@ class Completion(Event, frozen=True):
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
     usage: Usage = Usage()
+    model: str = ""
+
+
+class Remedy(StrEnum):
+    NONE = "none"
+    """The request itself is at fault."""
+    ASK_AGAIN = "ask_again"
+    """An answer began and was no good."""
+    PERSON = "person"
+    """Every model failed, or a cap is reached."""
 
 
 class Failure(Event, frozen=True):
     reason: str
-    retry: bool = False
+    remedy: Remedy = Remedy.NONE
     usage: Usage = Usage()
+    model: str = ""
+    status: int = 502
+    """For an HTTP caller."""
 
 
 class Refusal(Event, frozen=True):
@@ -92,13 +129,6 @@ class Refusal(Event, frozen=True):
 ModelReply = Completion | Failure | Refusal
 
 COMPLETE = Endpoint[ModelRequest, ModelReply]("models.complete", ModelRequest, ModelReply)
-
-
-class Tier(StrEnum):
-    CHEAP = "cheap"
-    STANDARD = "standard"
-    REASONING = "reasoning"
-    VISION = "vision"
 
 
 class Availability(StrEnum):
@@ -119,3 +149,28 @@ class ModelView(Value, frozen=True, omit_defaults=False):
 
 
 LIST_MODELS = Endpoint[None, list[ModelView]]("models.list", None, list[ModelView])
+
+
+class Relay(Value, frozen=True):
+    """A request to the OpenAI-compatible route, untouched."""
+
+    id: str
+    actor: str
+    body: bytes
+
+
+class Relayed(Value, frozen=True):
+    """The provider's body, or an error in OpenAI's shape. After a stream's parts, it is the stream's last bytes."""
+
+    status: int
+    body: bytes
+    retry_after_s: int = 0
+
+
+RELAY = Endpoint[Relay, Relayed]("models.relay", Relay, Relayed)
+
+
+def openai_error(status: int, message: str, code: str | None = None) -> bytes:
+    kinds = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+    kind = kinds.get(status, "invalid_request_error" if status < 500 else "api_error")
+    return msgspec.json.encode({"error": {"message": message, "type": kind, "param": None, "code": code}})

@@ -19,7 +19,8 @@ class Presence(Value, frozen=True):
     instance: str
     tools: tuple[ToolSpec, ...] = ()
     models: tuple[Model, ...] = ()
-    """The default comes first."""
+    """With one for each tier, at the highest prices on its ladder."""
+    default_model: str = ""
     any_model: bool = False
     """There is a provider and no allowlist."""
     robots: tuple[RobotOffer, ...] = ()

@@ -87,6 +87,11 @@ class FinalCheck(Value, frozen=True):
     error: str = ""
 
 
+class Picture(Value, frozen=True):
+    png: bytes
+    simulated: bool
+
+
 class RobotView(Value, frozen=True, omit_defaults=False):
     id: str
     simulated: bool
@@ -102,4 +107,7 @@ RECOVER = Endpoint[Holding, Recovery]("robots.recover", Holding, Recovery)
 """After a call's outcome was lost: raise the fence, wait for the halt and look again."""
 CHECK = Endpoint[Holding, FinalCheck]("robots.check", Holding, FinalCheck)
 RELEASE = Endpoint[str, None]("robots.release", str, None)
+CONFIRM = Endpoint[Lease, None]("robots.confirm", Lease, None)
+"""Refuses with Conflict if the robot or its scene is no longer what was leased."""
+CAMERA = Endpoint[str, Picture]("robots.camera", str, Picture)
 LIST_ROBOTS = Endpoint[None, list[RobotView]]("robots.list", None, list[RobotView])

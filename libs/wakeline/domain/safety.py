@@ -1,13 +1,15 @@
-"""The record of emergency stops. Halting never waits for it; staying halted across restarts rests on it."""
+"""The record of emergency stops. Halting never waits for it; staying halted across restarts rests on it.
+
+Stops are numbered from 1. A target is latched while its last stop has a higher number than its last reset covered.
+"""
 
 from msgspec.structs import replace
 
 from wakeline.bus import Endpoint, Topic
-from wakeline.errors import Conflict
 from wakeline.log import Event, Kind, Stamp, Value
 
 EVERYTHING = "*"
-"""As a target of a stop: users' world-mutating and costly tools. Only stopping everything latches it."""
+"""As a target of a stop: users' world-mutating and costly tools, and robots that are added while it holds."""
 
 
 class StopPressed(Event, frozen=True):
@@ -22,54 +24,55 @@ class RobotsHalted(Event, frozen=True):
     robots: tuple[str, ...]
 
 
-class StopCleared(Event, frozen=True):
-    id: str
-    target: str
+class ResetRequested(Event, frozen=True):
+    """Fixes which stops a reset may clear, however late it is carried out or retried: those before this."""
+
     command: str
 
 
-SafetyEvent = StopPressed | RobotsHalted | StopCleared
+class StopCleared(Event, frozen=True):
+    target: str
+    up_to: int
+
+
+SafetyEvent = StopPressed | RobotsHalted | ResetRequested | StopCleared
 
 
 class Safety(Value, frozen=True):
     id: str
-    stops: frozenset[str] = frozenset()
-    latched: dict[str, str] = {}
-    """The stop that holds each target."""
+    stops: tuple[str, ...] = ()
     last_stop: dict[str, int] = {}
-    """For each target, how many stops there had been when it was last stopped."""
-    resets: frozenset[tuple[str, str]] = frozenset()
+    cleared: dict[str, int] = {}
+    resets: dict[str, tuple[int, float]] = {}
+    """By command: how many stops came before it, and when it was asked for."""
+
+    def holding(self, target: str) -> int:
+        """The number of the stop that is latched on a target, or 0."""
+        number = max(self.last_stop.get(target, 0), 0 if target == EVERYTHING else self.holding(EVERYTHING))
+        return number if number > self.cleared.get(target, 0) else 0
+
+    def stop_on(self, target: str) -> str | None:
+        return self.stops[number - 1] if (number := self.holding(target)) else None
 
 
 def evolve(safety: Safety, event: SafetyEvent, stamp: Stamp) -> Safety:
     match event:
         case StopPressed():
-            return replace(
-                safety,
-                stops=safety.stops | {event.id},
-                latched=safety.latched | dict.fromkeys(event.targets, event.id),
-                last_stop=safety.last_stop | dict.fromkeys(event.targets, len(safety.stops) + 1),
-            )
+            last_stop = safety.last_stop | dict.fromkeys(event.targets, len(safety.stops) + 1)
+            return replace(safety, stops=(*safety.stops, event.id), last_stop=last_stop)
         case RobotsHalted():
             return safety
+        case ResetRequested():
+            return replace(safety, resets=safety.resets | {event.command: (len(safety.stops), stamp.at)})
         case StopCleared():
-            latched = {target: stop for target, stop in safety.latched.items() if target != event.target}
-            return replace(safety, latched=latched, resets=safety.resets | {(event.command, event.target)})
+            return replace(safety, cleared=safety.cleared | {event.target: event.up_to})
 
 
-def decide(safety: Safety, wanted: SafetyEvent, stamp: Stamp) -> list[SafetyEvent]:
+def decide(safety: Safety, wanted: StopPressed | RobotsHalted | ResetRequested, stamp: Stamp) -> list[SafetyEvent]:
     """Everyone who hears a stop records it, so that it outlives any one of them."""
-    match wanted:
-        case StopPressed():
-            return [] if wanted.id in safety.stops else [wanted]
-        case RobotsHalted():
-            return [wanted]
-        case StopCleared():
-            if (wanted.command, wanted.target) in safety.resets:
-                return []
-            if (current := safety.latched.get(wanted.target, wanted.id)) != wanted.id:
-                raise Conflict(f"stop {wanted.id} is not the one that is latched; {current} is")
-            return [wanted]
+    if isinstance(wanted, StopPressed) and wanted.id in safety.stops:
+        return []
+    return [] if isinstance(wanted, ResetRequested) and wanted.command in safety.resets else [wanted]
 
 
 SAFETY = Kind[Safety, SafetyEvent]("safety", SafetyEvent, Safety, evolve)
@@ -87,7 +90,7 @@ class Reset(Value, frozen=True):
     robot: str | None
     """None resets everything."""
     stop: str | None
-    """None clears whichever stop is latched."""
+    """The latest stop that it is meant for. None means the latest at the time of the request."""
 
 
 STOP = Topic[StopPressed]("stop.pressed", StopPressed)

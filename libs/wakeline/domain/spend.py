@@ -90,6 +90,8 @@ class CapView(msgspec.Struct):
     limit: float
     used: float
     left: float
+    held: float = 0
+    """Of what is left, the part that running or crashed replicas of `models` have set aside."""
 
 
 class Spend(Totals):

@@ -31,6 +31,7 @@ class TokenRevoked(Event, frozen=True):
 class SupervisionChanged(Event, frozen=True):
     profile: Supervision
     from_settings: bool = False
+    command: str = ""
 
 
 TeamEvent = TokenCreated | TokenRevoked | SupervisionChanged
@@ -50,6 +51,7 @@ class Team(Value, frozen=True):
     supervision: Supervision = Supervision.STANDARD
     configured: Supervision = Supervision.STANDARD
     """What the settings file said when it was last read. Only a change there overrides an admin's choice."""
+    commands: frozenset[str] = frozenset()
 
 
 def evolve(team: Team, event: TeamEvent, stamp: Stamp) -> Team:
@@ -61,12 +63,15 @@ def evolve(team: Team, event: TeamEvent, stamp: Stamp) -> Team:
             return replace(team, tokens=team.tokens | revoked)
         case SupervisionChanged():
             configured = event.profile if event.from_settings else team.configured
-            return replace(team, supervision=event.profile, configured=configured)
+            return replace(
+                team, supervision=event.profile, configured=configured, commands=team.commands | {event.command}
+            )
 
 
 def change_supervision(team: Team, change: SupervisionChanged, stamp: Stamp) -> list[TeamEvent]:
-    before = team.configured if change.from_settings else team.supervision
-    return [] if change.profile is before else [change]
+    """A retried command changes nothing, or it could undo a later and stricter one."""
+    done = change.profile is team.configured if change.from_settings else change.command in team.commands
+    return [] if done else [change]
 
 
 TEAM = Kind[Team, TeamEvent]("team", TeamEvent, Team, evolve)

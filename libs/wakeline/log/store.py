@@ -42,17 +42,21 @@ class Log:
         """Open the store on this NATS server, making it first if there is none."""
         version = wire.client.connected_server_version
         if (version.major, version.minor, version.patch) < MIN_SERVER_VERSION:
-            raise Problem(f"nats-server {version.major}.{version.minor}.{version.patch} is older than 2.10.23")
+            raise Problem(f"this nats-server is older than {'.'.join(map(str, MIN_SERVER_VERSION))}")
         await ensure_stream(wire, "STORE", "store.identity", **_APPEND_ONLY)
         while (stored := await last_message(wire, "STORE", "store.identity")) is None:
-            new = Identity(secrets.token_hex(8), FORMAT_VERSION, DEFAULT_SHARDS)
-            await store(wire, "store.identity", msgspec.json.encode(new), after=0)
+            # The identity comes last, so a store that has one must have every stream.
+            new = cls(wire, redactor, Identity(secrets.token_hex(8), FORMAT_VERSION, DEFAULT_SHARDS))
+            for shard, stream in enumerate(new.streams):
+                await ensure_stream(wire, stream, f"log.{shard}.>", **_APPEND_ONLY)
+            await ensure_stream(wire, new.blobs.stream, f"{new.blobs.prefix}.>", **_APPEND_ONLY)
+            await store(wire, "store.identity", msgspec.json.encode(new.identity), after=0)
         log = cls(wire, redactor, msgspec.json.decode(stored.data, type=Identity))
         if log.identity.format > FORMAT_VERSION:
             raise Problem(f"this store has format {log.identity.format}; this Wakeline reads up to {FORMAT_VERSION}")
-        for shard, stream in enumerate(log.streams):
-            await ensure_stream(wire, stream, f"log.{shard}.>", **_APPEND_ONLY)
-        await ensure_stream(wire, log.blobs.stream, f"{log.blobs.prefix}.>", **_APPEND_ONLY)
+        present = (await wire.jetstream("STREAM.NAMES"))["streams"]
+        if missing := [stream for stream in (*log.streams, log.blobs.stream) if stream not in present]:
+            raise Problem(f"the store is DAMAGED: it lacks {', '.join(missing)}, with all that was in there")
         return log
 
     def locate(self, kind: str, id: str) -> tuple[str, str]:

@@ -57,7 +57,7 @@ class Roster:
 
     async def _hear(self, presence: Presence) -> None:
         key, now = (presence.service, presence.instance), time.monotonic()
-        self.changes += key not in self._heard
+        self.changes += key not in self._heard or self._heard[key][0] != presence
         self._heard[key] = (presence, now)
         for other, (each, heard) in list(self._heard.items()):
             if each.leaving or (heard < now - _REMEMBERED_S and each.service == presence.service):

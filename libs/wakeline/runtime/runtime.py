@@ -30,6 +30,8 @@ class Runtime:
         self.redactor = log.redactor
         self.tasks = tasks
         self.instance = secrets.token_hex(8)
+        self.offers: dict[str, Presence] = {}
+        """What each service here announces. A service may change its own."""
         self._roster: Roster | None = None
         self._settling: Settling | None = None
         self._mirrors: dict[str, Aggregate[Any, Any]] = {}
@@ -76,15 +78,16 @@ class Runtime:
         """Tell the other services that this one works, for as long as the block runs."""
 
         async def announce(_: None = None) -> None:
-            await self.bus.broadcast(PRESENCE, presence)
+            await self.bus.broadcast(PRESENCE, self.offers[presence.service])
 
+        self.offers[presence.service] = presence
         await self.bus.listen(ROLL_CALL, announce)
         await announce()
         self.tasks.every(ANNOUNCE_S, announce)
         try:
             yield
         finally:
-            presence = msgspec.structs.replace(presence, leaving=True)
+            self.offers[presence.service] = msgspec.structs.replace(presence, leaving=True)
             await announce()
 
 

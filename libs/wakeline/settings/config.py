@@ -3,18 +3,21 @@
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, JsonValue, model_validator
 
 from wakeline.domain.models import RULES
 from wakeline.domain.supervision import Supervision
+from wakeline.domain.tiers import ROUTED, Tier
 from wakeline.errors import unknown
 from wakeline.redaction import MIN_SECRET_LENGTH
 from wakeline.robotics.limits import Limits, Point
+from wakeline.settings.presets import PROVIDERS
 
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-Positive = Annotated[float, Field(gt=0)]
-Count = Annotated[int, Field(ge=0, le=10**15)]
-Price = Annotated[float, Field(ge=0)]
+# Strict, or `true` would pass for 1.
+Positive = Annotated[float, Field(gt=0, strict=True)]
+Count = Annotated[int, Field(ge=0, le=10**15, strict=True)]
+Price = Annotated[float, Field(ge=0, le=1e12, strict=True)]
 
 
 def _ordered(box: tuple[Point, Point]) -> tuple[Point, Point]:
@@ -26,10 +29,12 @@ def _ordered(box: tuple[Point, Point]) -> tuple[Point, Point]:
 Box = Annotated[tuple[Point, Point], AfterValidator(_ordered)]
 
 
-class UnknownSetting(ValueError):
-    def __init__(self, key: str, choices: list[str]) -> None:
-        super().__init__(unknown("setting", key, choices))
-        self.key = key
+class Misplaced(ValueError):
+    """A fault in a setting below the section that found it."""
+
+    def __init__(self, message: str, *place: str | int) -> None:
+        super().__init__(message)
+        self.place = place
 
 
 class Section(BaseModel):
@@ -43,7 +48,7 @@ class Section(BaseModel):
         folded = {}
         for key, value in given.items():
             if key.lower() not in cls.model_fields:
-                raise UnknownSetting(key, list(cls.model_fields))
+                raise Misplaced(unknown("setting", key, cls.model_fields), key.lower())
             if key.lower() in folded:
                 raise ValueError(f"{key.lower()} is set twice, in different letter cases")
             folded[key.lower()] = value
@@ -52,27 +57,49 @@ class Section(BaseModel):
 
 class Provider(Section):
     name: str
+    preset: str | None = None
     base_url: HttpUrl
+    models_path: str = "models"
+    real_frames: bool = False
+    """Whether it may be shown what real cameras see."""
     api_key_env: str | None = None
     stream: bool = True
     output_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     timeout_s: Positive = 300
     """How long the provider may send nothing."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_preset(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        keys = {key.lower(): key for key in given}
+        if "preset" not in keys:
+            return given
+        preset = str(given[keys["preset"]]).lower()
+        if preset not in PROVIDERS:
+            raise ValueError(unknown("preset", preset, PROVIDERS))
+        defaults = {"name": preset, **PROVIDERS[preset]}
+        return {**{key: value for key, value in defaults.items() if key not in keys}, **given, keys["preset"]: preset}
+
 
 class ModelEntry(Section):
     id: str
     provider: str
-    tiers: tuple[Annotated[Literal["cheap", "standard", "reasoning", "vision"], Lower], ...] = ()
+    tiers: tuple[Annotated[Tier, Lower], ...] = ()
     input_price: Price | None = None
     cached_input_price: Price | None = None
     output_price: Price | None = None
     context_window: Annotated[int, Field(gt=0)] | None = None
+    thinking_off: dict[str, JsonValue] | None = None
 
 
-class Tools(Section):
+class Sources(Section):
     files: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
+
+
+class Tools(Sources):
     preapproved: tuple[str, ...] = ()
 
 
@@ -123,6 +150,25 @@ class BudgetCeiling(Section):
     usd: Positive | None = None
 
 
+class Caps(Section):
+    daily_usd: Price | None = None
+    monthly_usd: Price | None = None
+    daily_unpriced_tokens: Count | None = None
+    monthly_unpriced_tokens: Count | None = None
+
+
+class SpendCaps(Caps):
+    daily_usd: Price | None = 20
+    daily_unpriced_tokens: Count | None = 20_000_000
+    each_token: Caps = Caps()
+    tokens: dict[str, Caps] = {}
+    """By a token's name. What is left out comes from `each_token`."""
+
+    def of(self, actor: str) -> Caps:
+        own = next((caps for name, caps in self.tokens.items() if name.lower() == actor.lower()), Caps())
+        return self.each_token.model_copy(update=own.model_dump(exclude_unset=True))
+
+
 class Approvals(Section):
     expire_s: Annotated[float, Field(gt=0, le=365 * 86_400)] = 86_400
     reviewer_model: str | None = None
@@ -139,6 +185,8 @@ class Config(Section):
     providers: tuple[Provider, ...] = ()
     models: tuple[ModelEntry, ...] = ()
     tools: Tools = Tools()
+    intents: Sources = Sources()
+    spend: SpendCaps = SpendCaps()
     robots: tuple[RobotEntry, ...] = ()
     sim: Sim = Sim()
     budget: DefaultBudget = DefaultBudget()
@@ -151,13 +199,20 @@ class Config(Section):
         providers = [provider.name for provider in self.providers]
         names = {
             "provider": providers,
-            "model": [RULES, *(model.id for model in self.models)],
+            "model": [RULES, *ROUTED, *(model.id for model in self.models)],
             "robot": [*self.sim.ids, *(robot.id for robot in self.robots)],
         }
         for what, given in names.items():
             if twice := [name for name, count in Counter(given).items() if count > 1]:
                 raise ValueError(f"the {what} name {twice[0]!r} is taken")
-        for model in self.models:
+        for index, model in enumerate(self.models):
             if model.provider not in providers:
-                raise ValueError(f"model {model.id!r} has an {unknown('provider', model.provider, providers)}")
+                raise Misplaced(unknown("provider", model.provider, providers), "models", index, "provider")
+        for name, default in self.budget:
+            if (
+                default is not None
+                and (ceiling := getattr(self.budget_ceiling, name)) is not None
+                and ceiling < default
+            ):
+                raise Misplaced(f"this ceiling is below the default budget.{name} of {default}", "budget_ceiling", name)
         return self

@@ -8,13 +8,14 @@ from pydantic import HttpUrl, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from wakeline.domain.models import RULES
+from wakeline.domain.tiers import ROUTED
 from wakeline.errors import Invalid, unknown
 from wakeline.places import DataFolder
 from wakeline.settings.config import Config, ModelEntry, Provider
+from wakeline.settings.presets import MODELS, OPENAI_URL, PROVIDERS
 from wakeline.settings.toml import read_config
 
-_NEBIUS_KEY, _OPENAI_KEY = "NEBIUS_TOKEN_FACTORY_KEY", "OPENAI_API_KEY"
-_OPENAI_URL = "https://api.openai.com/v1"
+_NEBIUS_KEY, _OPENAI_KEY = PROVIDERS["nebius"]["api_key_env"], PROVIDERS["openai"]["api_key_env"]
 
 
 class Environment(BaseSettings):
@@ -43,12 +44,8 @@ class Settings:
         self.data = DataFolder()
         self.config_path = (self.env.config or Path("wakeline.toml")).absolute()
         self.config = read_config(self.config_path) if self.env.config or self.config_path.exists() else Config()
-        self.providers, preset_model = (self.config.providers, None) if self.config.providers else _preset()
-        self.models = self._models(preset_model)
-
-    @property
-    def default_model(self) -> str:
-        return self.env.model or (self.models[0].id if self.models else RULES)
+        self.providers = self.config.providers or _providers_from_environment()
+        self.models = self._models()
 
     def sim_token(self) -> str:
         return self.env.sim_token or self.data.secret("sim-token")
@@ -72,39 +69,35 @@ class Settings:
         ]
         return [secret.strip() for secret in found if secret]
 
-    def _models(self, preset: str | None) -> tuple[ModelEntry, ...]:
-        chosen = None if self.env.model == RULES else self.env.model
+    def _models(self) -> tuple[ModelEntry, ...]:
+        """Those that tiers choose from: the listed ones, else the presets' and the one that WAKELINE_MODEL names."""
+        chosen = None if self.env.model in (RULES, *ROUTED) else self.env.model
         if listed := self.config.models:
             ids = [model.id for model in listed]
             if chosen and chosen not in ids:
-                raise Invalid(f"WAKELINE_MODEL: {unknown('model', chosen, [*ids, RULES])}")
+                raise Invalid(f"WAKELINE_MODEL: {unknown('model', chosen, [*ids, *ROUTED, RULES])}")
             return listed
         if chosen and not self.providers:
             raise Invalid(f"WAKELINE_MODEL needs a provider: set {_OPENAI_KEY}, OPENAI_BASE_URL or {_NEBIUS_KEY}")
-        id = chosen or preset
-        return (ModelEntry(id=id, provider=self.providers[0].name),) if id else ()
+        models = [
+            ModelEntry(provider=provider.name, **model)
+            for provider in self.providers
+            for model in MODELS.get(provider.preset or "", ())
+        ]
+        if chosen and all(model.id != chosen for model in models):
+            models.append(ModelEntry(id=chosen, provider=self.providers[0].name))
+        return tuple(models)
 
 
-def _preset() -> tuple[tuple[Provider, ...], str | None]:
-    """The provider that the environment names, and its default model if it has one."""
-    key = _OPENAI_KEY if os.environ.get(_OPENAI_KEY) else None
+def _providers_from_environment() -> tuple[Provider, ...]:
+    keys = [name for name in ("openai", "nebius") if os.environ.get(PROVIDERS[name]["api_key_env"])]
     url = os.environ.get("OPENAI_BASE_URL", "").rstrip("/")
-    if url and url != _OPENAI_URL:
-        try:
-            return (Provider(name="openai", base_url=HttpUrl(url), api_key_env=key),), None
-        except ValidationError as error:
-            raise Invalid(f"OPENAI_BASE_URL: {error.errors()[0]['msg']}") from None
-    if key:
-        openai = Provider(
-            name="openai", base_url=HttpUrl(_OPENAI_URL), api_key_env=key, output_limit_field="max_completion_tokens"
-        )
-        return (openai,), "gpt-5-mini"
-    if os.environ.get(_NEBIUS_KEY):
-        nebius = Provider(
-            name="nebius", base_url=HttpUrl("https://api.tokenfactory.nebius.com/v1"), api_key_env=_NEBIUS_KEY
-        )
-        return (nebius,), "nvidia/Nemotron-3_5-Lightning"
-    return (), None
+    if not url or url == OPENAI_URL:
+        return tuple(Provider.model_validate({"preset": name}) for name in keys)
+    try:
+        return (Provider(name="openai", base_url=HttpUrl(url), api_key_env=_OPENAI_KEY if "openai" in keys else None),)
+    except ValidationError as error:
+        raise Invalid(f"OPENAI_BASE_URL: {error.errors()[0]['msg']}") from None
 
 
 def secret_from(name: str | None, needed_by: str) -> str:

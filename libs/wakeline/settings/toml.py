@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from wakeline.errors import Invalid
-from wakeline.settings.config import Config, UnknownSetting
+from wakeline.settings.config import Config, Misplaced
 
 _MAX_BYTES = 1 << 20
 _MAX_LOCATED_LINES = 2000
@@ -34,7 +34,9 @@ def read_config(path: Path) -> Config:
 
 def _explain(path: Path, text: str, error: ErrorDetails) -> str:
     cause = error.get("ctx", {}).get("error")
-    place = (*error["loc"], cause.key.lower()) if isinstance(cause, UnknownSetting) else error["loc"]
+    place = (*error["loc"], *cause.place) if isinstance(cause, Misplaced) else error["loc"]
+    if error["type"] == "tuple_type":
+        cause = f"it is a list: write {place[-1]} = [...], or [[{place[-1]}]] above each entry"
     line = _line_of(text, place[:-1] if error["type"] == "missing" else place)
     setting = ".".join(part for part in error["loc"] if isinstance(part, str))
     return ": ".join(filter(None, (f"{path}, line {line}" if line else str(path), setting, str(cause or error["msg"]))))

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import math
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
@@ -11,19 +12,22 @@ from typing import Any
 
 from prometheus_client import Counter
 
+from wakeline.bus import INTERRUPT
 from wakeline.domain.calls import (
     ATTEND,
     CALL_TOOL,
-    INTERRUPT,
     Attend,
     CallStatus,
     Outcome,
     StopReason,
     ToolRequest,
 )
+from wakeline.domain.safety import StopPressed
 from wakeline.runtime import Runtime
-from wakeline.tasks import Tasks, patiently
+from wakeline.tasks import Tasks, call_anything, patiently
+from wakeline.tools.admission import Admission, targets
 from wakeline.tools.claims import Claimant
+from wakeline.tools.latch import Latches
 from wakeline.tools.results import keep, split
 from wakeline.tools.sdk import Context, Image, Tool, ToolError
 
@@ -37,16 +41,20 @@ _GRACE_S = 2.0
 _DRAIN_S = 3.0
 _STALE_CLAIM_S = 1.0
 _CANCELLED = ToolError("the call was interrupted", status=CallStatus.CANCELLED)
+_STOPPED = ToolError("the emergency stop interrupted it", status=CallStatus.CANCELLED, ends=StopReason.EMERGENCY_STOP)
+_GRANT_OVER = ToolError("it was halted when the time of its grant ran out")
 
 Result = tuple[CallStatus, str, list[Image], StopReason | None]
 
 
 class _Running:
-    __slots__ = ("context", "interrupted", "task")
+    __slots__ = ("context", "interrupted", "onlooker", "task")
     task: asyncio.Task[Outcome]
 
     def __init__(self, request: ToolRequest) -> None:
         self.context = Context(request)
+        self.onlooker = False
+        """It did not get the claim, and only waits for whoever did."""
         self.interrupted: asyncio.Future[ToolError] = asyncio.get_running_loop().create_future()
 
     def interrupt(self, why: ToolError) -> None:
@@ -56,16 +64,14 @@ class _Running:
 
 
 class ToolHost:
-    def __init__(
-        self, runtime: Runtime, name: str, tools: Sequence[Tool[..., Any]], admit: Callable[[ToolRequest], None]
-    ) -> None:
-        """`admit` raises ToolError to refuse a gated call. It is asked before the claim, and again after it."""
+    def __init__(self, runtime: Runtime, name: str, tools: Sequence[Tool[..., Any]], latches: Latches) -> None:
         self._runtime = runtime
         self._name = name
         self._address = f"{name}-{runtime.instance}"
         self._tools = {each.spec.name: each for each in tools}
         self._contracts = {each.spec.name: each.spec.contract() for each in tools}
-        self._admit = admit
+        self._admission = Admission(runtime, latches)
+        latches.on_stop.append(self._stopped)
         self._running: dict[str, _Running] = {}
         self._tasks = Tasks()
         self._threads = ThreadPoolExecutor(_THREADS, "tool")
@@ -91,6 +97,14 @@ class ToolHost:
             if running.context.request.effect.gated:
                 running.interrupt(why)
 
+    def _stopped(self, stop: StopPressed) -> None:
+        """A robot's own tools are halted by its driver."""
+        for running in self._running.values():
+            request = running.context.request
+            users_tool = request.effect.gated and not self._tools[request.tool].spec.robot
+            if users_tool and not set(stop.targets).isdisjoint(targets(request, robot_tool=False)):
+                running.interrupt(_STOPPED)
+
     async def _call(self, request: ToolRequest) -> Outcome:
         running = self._running.get(request.call)
         if running is None:
@@ -103,7 +117,7 @@ class ToolHost:
             running.interrupt(_CANCELLED)
 
     async def _attend(self, attend: Attend) -> None:
-        if running := self._running.get(attend.call):
+        if (running := self._running.get(attend.call)) and not running.onlooker:
             if attend.interrupt:
                 running.interrupt(_CANCELLED)
             await asyncio.wait([running.task])
@@ -124,50 +138,46 @@ class ToolHost:
             del self._running[request.call]
 
     async def _run_once(self, running: _Running) -> Outcome:
-        claim = Claimant(self._runtime.log, self._runtime.bus, running.context.call_id, self._name)
-        try:
-            arguments = self._prepare(running)
-        except ToolError as error:
-            # An earlier copy of this request may have been let through, so even a refusal goes by the claim.
-            await claim.void(await self._keep(_failed(error)))
-            return await claim.outcome()
+        request = running.context.request
+        claim = Claimant(self._runtime.log, self._runtime.bus, request.call, self._name)
         asked = time.monotonic()
         if not await claim.take(self._address):
+            running.onlooker = True
             return await claim.outcome()
         try:
+            await self._admission.check(request, self._tools[request.tool].spec.robot)
             # After a pause, the claim may have been given up for lost.
             if time.monotonic() - asked > _STALE_CLAIM_S and not await claim.still_open():
                 raise ToolError("the call was never run: its host woke after it had been given up")
-            self._prepare(running)
+            result = await self._run(running, self._prepare(running), claim)
         except ToolError as error:
-            return await claim.finish(await self._keep(_failed(error)))
-        return await claim.finish(await self._keep(await self._run(running, arguments, claim)))
+            result = _failed(error)
+        return await claim.finish(await self._keep(result))
 
     def _prepare(self, running: _Running) -> dict[str, Any]:
         request = running.context.request
-        if (
-            request.contract != self._contracts[request.tool]
-            or request.effect is not self._tools[request.tool].spec.effect
-        ):
+        tool = self._tools[request.tool]
+        if request.contract != self._contracts[request.tool] or request.effect is not tool.spec.effect:
             raise ToolError(f"{request.tool} has changed since this episode began, so the call was not run")
         if running.interrupted.done():
             why = running.interrupted.result()
             raise ToolError("the call was stopped before it began", status=CallStatus.CANCELLED, ends=why.ends)
-        if request.effect.gated:
-            if request.expires_at is not None and time.time() > request.expires_at:
-                raise ToolError("its approval expired before the call could begin", status=CallStatus.DENIED)
-            self._admit(request)
-        return self._tools[request.tool].bind(running.context)
+        return tool.bind(running.context)
 
     async def _run(self, running: _Running, arguments: dict[str, Any], claim: Claimant | None = None) -> Result:
-        tool = self._tools[running.context.request.tool]
+        request = running.context.request
+        tool = self._tools[request.tool]
+        granted_s = request.expires_at - time.time() if request.limits and request.expires_at else math.inf
         work = self._tasks.spawn(self._invoke(tool, arguments))
-        await asyncio.wait((work, running.interrupted), timeout=tool.timeout_s, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(
+            (work, running.interrupted), timeout=min(tool.timeout_s, granted_s), return_when=asyncio.FIRST_COMPLETED
+        )
         if work.done() and not work.cancelled():
             return work.result()
         # A gated call that is cut off by its deadline may well have had its effect.
+        late = "it was cancelled from inside" if work.done() else f"no result came within {tool.timeout_s:g} s"
         status = CallStatus.UNKNOWN if claim else CallStatus.ERROR
-        running.interrupt(ToolError(f"no result came within {tool.timeout_s:g} s", status=status))
+        running.interrupt(_GRANT_OVER if granted_s < tool.timeout_s else ToolError(late, status=status))
         why = running.interrupted.result()
         if tool.is_async:
             work.cancel()
@@ -184,11 +194,7 @@ class ToolHost:
 
     async def _invoke(self, tool: Tool[..., Any], arguments: dict[str, Any]) -> Result:
         try:
-            if tool.is_async:
-                result = await tool.function(**arguments)
-            else:
-                work = partial(tool.function, **arguments)
-                result = await asyncio.get_running_loop().run_in_executor(self._threads, work)
+            result = await call_anything(tool.function, self._threads, **arguments)
         except ToolError as error:
             return _failed(error)
         except (Exception, SystemExit) as error:

@@ -2,35 +2,21 @@
 
 from collections.abc import Callable
 
-from wakeline.domain.calls import CallStatus, StopReason
 from wakeline.domain.safety import SAFETY, SAFETY_ID, STOP, Safety, SafetyEvent, StopPressed, decide
 from wakeline.log import Aggregate
 from wakeline.runtime import Runtime
-from wakeline.tools.sdk import ToolError
-
-
-def stopped(*, began: bool) -> ToolError:
-    if began:
-        return ToolError(
-            "the emergency stop interrupted it", status=CallStatus.CANCELLED, ends=StopReason.EMERGENCY_STOP
-        )
-    return ToolError(
-        "the emergency stop is latched, so nothing moves until an admin resets it", ends=StopReason.EMERGENCY_STOP
-    )
 
 
 class Latches:
-    def __init__(
-        self, runtime: Runtime, safety: Aggregate[Safety, SafetyEvent], on_stop: Callable[[StopPressed], None]
-    ) -> None:
+    def __init__(self, runtime: Runtime, safety: Aggregate[Safety, SafetyEvent]) -> None:
         self.safety = safety
+        self.on_stop: list[Callable[[StopPressed], None]] = []
         self._runtime = runtime
-        self._on_stop = on_stop
         self._unrecorded: dict[str, StopPressed] = {}
 
     @classmethod
-    async def watch(cls, runtime: Runtime, on_stop: Callable[[StopPressed], None]) -> "Latches":
-        latches = cls(runtime, await runtime.mirror(SAFETY, SAFETY_ID), on_stop)
+    async def watch(cls, runtime: Runtime) -> "Latches":
+        latches = cls(runtime, await runtime.mirror(SAFETY, SAFETY_ID))
         await runtime.bus.listen(STOP, latches._heard)
         await latches.safety.refresh()
         return latches
@@ -39,16 +25,17 @@ class Latches:
         for stop in reversed(self._unrecorded.values()):
             if target in stop.targets:
                 return stop.id
-        return self.safety.state.latched.get(target)
+        return self.safety.state.stop_on(target)
 
     async def _heard(self, stop: StopPressed) -> None:
         state = self.safety.state
         if stop.id not in state.stops and stop.id not in self._unrecorded:
             self._unrecorded[stop.id] = stop
             self._runtime.tasks.spawn(self._record(stop))
-        elif stop.id in state.stops and not any(map(state.latched.get, stop.targets)):
+        elif stop.id in state.stops and not any(map(state.holding, stop.targets)):
             return  # A late repeat of a stop that has been reset.
-        self._on_stop(stop)
+        for listener in self.on_stop:
+            listener(stop)
 
     async def _record(self, stop: StopPressed) -> None:
         await self.safety.apply(decide, stop, stop.by, patient=True)

@@ -1,5 +1,7 @@
 """From what a tool returned to a bounded, redacted outcome."""
 
+from typing import Any
+
 import msgspec
 
 from wakeline.domain.calls import CallStatus, Outcome, StopReason
@@ -10,21 +12,30 @@ MAX_SHOWN_CHARS = 16_000
 MAX_KEPT_BYTES = 64 << 20
 MAX_IMAGES = 32
 
-_encode = msgspec.json.Encoder(enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)).encode
-
 
 def split(result: object) -> tuple[str, list[Image]]:
     """A result's text, and its images."""
-    parts = list(result) if isinstance(result, list | tuple) else [result]
-    images = [part for part in parts if isinstance(part, Image)]
-    if images:
-        rest = [part for part in parts if not isinstance(part, Image)]
-        result = rest[0] if len(rest) == 1 else rest or f"{len(images)} image(s) were kept with the episode"
+    images: list[Image] = []
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Image):
+            images.append(value)
+            return f"[image {len(images)}]"
+        for method in ("tolist", "model_dump"):
+            if hasattr(value, method):
+                return getattr(value, method)()
+        return str(value)
+
     try:
-        return result if isinstance(result, str) else _encode(result).decode(), images
-    except (TypeError, ValueError, RecursionError):
+        if isinstance(result, list | tuple) and len(
+            rest := [each for each in result if not isinstance(each, Image)]
+        ) == 1 < len(result):
+            images += [each for each in result if isinstance(each, Image)]
+            [result] = rest
+        return result if isinstance(result, str) else msgspec.json.encode(result, enc_hook=plain).decode(), images
+    except Exception as error:
         # The tool ran, so a result that JSON can't hold is no reason to report a failure.
-        return repr(result), images
+        return f"(a {type(result).__name__} that can't be shown: {type(error).__name__})", images
 
 
 async def keep(log: Log, status: CallStatus, text: str, images: list[Image], ends: StopReason | None) -> Outcome:

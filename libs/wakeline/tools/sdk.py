@@ -26,12 +26,14 @@ class ToolError(Exception):
         self.ends = ends
 
 
-@dataclass(frozen=True)
 class Image:
-    """Return one, alone or in a list, to keep a picture with the call."""
+    """Return one, alone or inside your result, to keep a picture with the call."""
 
-    data: bytes
-    media_type: str = "image/png"
+    def __init__(self, data: bytes, media_type: str = "image/png") -> None:
+        if not isinstance(data, bytes) or not isinstance(media_type, str):
+            raise TypeError("Image takes the picture's bytes, such as Path(...).read_bytes(), and its media type")
+        self.data = data
+        self.media_type = media_type
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,15 @@ class Tool(Generic[P, R]):
             raise TypeError(f"tool name {name!r} must be 1 to 64 letters, digits, '_' or '-'")
         if timeout_s <= 0:
             raise TypeError(f"tool {name}: timeout_s must be above 0")
+        self.name = name
         self.function = function
         self.timeout_s = timeout_s
-        self.is_async = inspect.iscoroutinefunction(function)
+        inner = inspect.unwrap(function)
+        if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
+            raise TypeError(f"tool {name} must return its result, not yield it")
+        self.is_async = inspect.iscoroutinefunction(inner) or inspect.iscoroutinefunction(function)
         self._context_names, arguments = _signature(function, name)
-        self._decoder = msgspec.json.Decoder(arguments)
+        self._decoder = msgspec.json.Decoder(arguments, strict=False)  # JSON Schema takes 7.0 as an integer.
         self.spec = ToolSpec(name, inspect.getdoc(function) or "", _schema(arguments, name), Effect(effect))
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -89,7 +95,7 @@ def _signature(function: Callable[..., Any], name: str) -> tuple[list[str], type
     for each in inspect.signature(function).parameters.values():
         if each.name not in hints or each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
             raise TypeError(f"tool {name}: parameter {each.name!r} must be a named parameter with a type annotation")
-        if hints[each.name] is Context:
+        if hints[each.name] in (Context, Context | None):
             contexts.append(each.name)
         else:
             fields.append((each.name, hints[each.name], *([] if each.default is each.empty else [each.default])))

@@ -31,6 +31,10 @@ class Follower:
             reached = dict(self._positions)
             heads = await asyncio.gather(*(last_sequence(wire, stream) for stream in self._log.streams))
             for shard, head in enumerate(heads):
+                if head < reached.get(shard, 0):
+                    # The store was put back to an older copy, and will use these sequences again.
+                    await asyncio.to_thread(self._warehouse.forget, shard)
+                    self._positions[shard] = reached[shard] = 0
                 if head <= reached.get(shard, 0):
                     continue
                 async for batch in read(wire, self._log.streams[shard], "log.>", reached.get(shard, 0)):

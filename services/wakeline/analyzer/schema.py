@@ -23,6 +23,29 @@ _USAGE = """
     JSONExtractBool(data, 'usage', 'estimated') AS estimated
 """
 
+
+def model_calls(events: str) -> str:
+    return f"""
+        SELECT nullIf(starts.id, '') AS episode_id, calls.at AS at,
+            if(type = 'ModelCalled', JSONExtractString(data, 'by'), started_by) AS actor,
+            coalesce(nullIf(JSONExtractString(data, 'model'), ''), asked_for) AS model,
+            multiIf(type = 'ModelCalled', JSONExtractString(data, 'purpose'), type = 'AdviceGiven', 'adviser',
+                private, 'chat', 'planner') AS role,
+            if(error = '', 'ok', 'error') AS status,
+            JSONExtractString(data, if(type = 'ModelFailed', 'reason', 'error')) AS error,
+            JSONExtractFloat(data, 'usage', 'saved_usd') AS saved_usd,
+            {_USAGE}
+        FROM (
+            SELECT id, at, type, data FROM {events}
+            WHERE type IN ('ModelAnswered', 'ModelFailed', 'AdviceGiven', 'ModelCalled')
+        ) AS calls LEFT JOIN (
+            SELECT id, actor AS started_by, JSONExtractString(data, 'model', 'id') AS asked_for,
+                JSONExtractBool(data, 'private') AS private
+            FROM {events} WHERE type = 'EpisodeStarted'
+        ) AS starts ON calls.id = starts.id
+    """
+
+
 VIEWS = {
     "events": f"""
         SELECT at, kind, id, actor, type, data, shard, sequence, position FROM {{log}} FINAL
@@ -32,18 +55,7 @@ VIEWS = {
                 AND actor != getSetting('{ACTOR_SETTING}')
         )
     """,
-    "model_calls": f"""
-        SELECT id AS episode_id, at,
-            if(type = 'AdviceGiven', JSONExtractString(data, 'model'), planner) AS model,
-            if(type = 'AdviceGiven', 'adviser', 'planner') AS role,
-            if(type = 'ModelFailed', 'error', 'ok') AS status,
-            if(type = 'ModelFailed', JSONExtractString(data, 'reason'), '') AS error,
-            {_USAGE}
-        FROM (SELECT * FROM events WHERE type IN ('ModelAnswered', 'ModelFailed', 'AdviceGiven')) AS calls
-        LEFT JOIN (
-            SELECT id, JSONExtractString(data, 'model', 'id') AS planner FROM events WHERE type = 'EpisodeStarted'
-        ) AS starts USING id
-    """,
+    "model_calls": model_calls("events"),
     "tool_calls": """
         SELECT concat(episode_id, '-', toString(number)) AS id, episode_id, number,
             anyIf(JSONExtractString(data, 'tool'), type = 'CallProposed') AS tool,
@@ -76,7 +88,10 @@ VIEWS = {
             anyIfOrNull(JSONExtractString(data, 'stop_reason'), type = 'EpisodeEnded') AS stop_reason,
             anyIfOrNull(JSONExtractString(data, 'answer'), type = 'EpisodeEnding') AS answer,
             anyIf(JSONExtract(data, 'verified', 'Nullable(Bool)'), type = 'GoalChecked') AS verified,
-            anyIf(JSONExtractString(data, 'model', 'id'), type = 'EpisodeStarted') AS model,
+            coalesce(
+                nullIf(argMaxIf(JSONExtractString(data, 'model'), sequence, type = 'ModelAnswered'), ''),
+                anyIf(JSONExtractString(data, 'model', 'id'), type = 'EpisodeStarted')
+            ) AS model,
             anyIf(JSONExtract(data, 'scene', 'Nullable(String)'), type = 'EpisodeStarted') AS scene,
             anyIf(JSONExtractUInt(data, 'seed'), type = 'EpisodeStarted') AS seed,
             anyIfOrNull(JSONExtractString(data, 'lease', 'robot'), type = 'RobotLeased') AS robot,

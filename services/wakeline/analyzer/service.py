@@ -7,6 +7,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 from wakeline.analyzer.follower import Follower
 from wakeline.analyzer.warehouse import Warehouse
 from wakeline.domain.presence import Presence
+from wakeline.domain.spend import SPEND, Spend
 from wakeline.domain.traces import QUERY, Query
 from wakeline.errors import Problem
 from wakeline.runtime import Runtime
@@ -31,12 +32,17 @@ async def service(runtime: Runtime) -> AsyncIterator[Presence]:
         await follower.catch_up()
         return await asyncio.to_thread(warehouse.query, query)
 
+    async def spend(actor: str) -> Spend:
+        await follower.catch_up()
+        return (await asyncio.to_thread(warehouse.books)).spend(actor, runtime.settings.config.spend)
+
     following = Tasks()
     following.every(_FOLLOW_S, follower.catch_up)
-    subscription = await runtime.bus.serve(QUERY, answer)
+    subscriptions = [await runtime.bus.serve(QUERY, answer), await runtime.bus.serve(SPEND, spend)]
     try:
         yield Presence("analyzer", runtime.instance)
     finally:
-        await subscription.unsubscribe()
+        for subscription in subscriptions:
+            await subscription.unsubscribe()
         await following.close()
         await asyncio.to_thread(warehouse.close)

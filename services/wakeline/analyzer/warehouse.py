@@ -13,6 +13,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalErr
 
 from wakeline.analyzer.guard import Guard
 from wakeline.analyzer.schema import ACTOR_SETTING, LOG_PREFIX, LOG_TABLE, SCHEMA_VERSION, VIEWS
+from wakeline.analyzer.spend import Books
 from wakeline.domain.traces import Query
 from wakeline.errors import Invalid, Unavailable
 
@@ -77,6 +78,9 @@ class Warehouse:
             positions[shard] = last
         return positions
 
+    def forget(self, shard: int) -> None:
+        self._writer.command(f"ALTER TABLE {self._table} DELETE WHERE shard = {shard} SETTINGS mutations_sync = 1")
+
     def insert(self, rows: bytes) -> None:
         try:
             self._writer.raw_insert(self._table, insert_block=rows, fmt="JSONCompactEachRow")
@@ -101,6 +105,12 @@ class Warehouse:
         return msgspec.json.format(
             msgspec.json.encode({"columns": [column.name for column in result.meta], "rows": result.data}), indent=-1
         )
+
+    def books(self) -> Books:
+        try:
+            return Books(self._rows, self._table)
+        except ClickHouseError as error:
+            raise Unavailable(f"ClickHouse does not answer: {error}") from error
 
     def _create_tables(self) -> None:
         self._writer.command(LOG_TABLE.format(log=self._table))

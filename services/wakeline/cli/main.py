@@ -3,7 +3,7 @@ import sys
 
 import typer
 
-from wakeline.cli.commands import episodes, history, robots, serving, team
+from wakeline.cli.commands import episodes, history, models, robots, serving, team
 from wakeline.cli.printing import say
 from wakeline.errors import Problem
 
@@ -14,14 +14,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (serving, episodes, history, robots, team):
+for group in (serving, episodes, history, models, robots, team):
     app.add_typer(group.app)
 
 
 def main() -> None:
     # Being told to end is handled like Ctrl-C: a running episode is cancelled, and a stack is shut down in order.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup still works
+            signal.signal(number, signal.default_int_handler)
     try:
         app(prog_name="wakeline")
     except (Problem, OSError) as error:

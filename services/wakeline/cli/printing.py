@@ -14,8 +14,8 @@ _BRIEF_CHARS = 150
 _COLOURS = {"completed": "green", "failed": "red", "cancelled": "yellow", "waiting": "yellow"}
 
 
-def say(text: str, colour: str | None = None, *, err: bool = False, dim: bool = False) -> None:
-    typer.secho(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], text), fg=colour, dim=dim or None, err=err)
+def say(text: str, colour: str | None = None, *, err: bool = False, dim: bool = False, end: bool = True) -> None:
+    typer.secho(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], text), fg=colour, dim=dim or None, err=err, nl=end)
 
 
 def say_json(value: object) -> None:
@@ -39,6 +39,7 @@ _LINES: dict[str, Callable[[Json, str], str]] = {
     "RobotQueued": lambda e, _: f"queued for {e['robot']}, which {e['holder']} holds",
     "RobotLeased": lambda e, _: f"robot: {e['lease']['robot']}" + " (simulated)" * e["lease"]["simulated"],
     "ModelFailed": lambda e, _: f"     the model failed: {_brief(e['reason'])}",
+    "ModelsExhausted": lambda e, _: "     no model can answer",
     "CallProposed": lambda e, _: f"{e['call']:>3}  {e['tool']} {_brief(e['arguments'])}",
     "AdviceGiven": lambda e, _: f"     {e['model']} says {e['verdict']}: {_brief(e['reason'])}",
     "ApprovalGranted": lambda e, actor: f"     approved by {actor}",
@@ -98,6 +99,8 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     widths = [max(len(row[column]) for row in cells) for column in range(len(columns))]
     cells.insert(1, ["-" * width for width in widths])
     say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+    if any(len(cell) == _BRIEF_CHARS for row in cells for cell in row):
+        say("Long values were cut; --json has them whole.", err=True, dim=True)
 
 
 def _cell(value: object) -> str:

@@ -1,5 +1,6 @@
 """Run an episode in front of a person: print its steps, ask what it needs to know, keep its animation."""
 
+import os
 import sys
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
@@ -8,7 +9,7 @@ import typer
 
 from wakeline.cli.printing import Json, describe_approval, describe_unknown, say, show_result, show_step
 from wakeline.client import Client, path
-from wakeline.errors import Conflict
+from wakeline.errors import Conflict, Invalid
 from wakeline.places import DataFolder
 
 EXIT_WAITING = 3
@@ -16,6 +17,8 @@ EXIT_WAITING = 3
 
 def run_episode(client: Client, request: Json, animation: Path | None, *, err: bool = False) -> Json:
     """Returns when the episode has ended, or waits and there is no terminal. Ctrl-C cancels it."""
+    if animation and not os.access(animation.parent, os.W_OK):
+        raise Invalid(f"can't write the animation into {animation.parent.absolute()}")
     id = client.post(path("episodes"), request)["id"]
     try:
         for step in client.steps(id):
@@ -28,8 +31,8 @@ def run_episode(client: Client, request: Json, animation: Path | None, *, err: b
                 with suppress(Conflict):
                     _ask(client, episode)
         episode = client.get(path("episodes", id))
-    except (KeyboardInterrupt, typer.Abort):
-        say("Cancelling.", err=True)
+    except (KeyboardInterrupt, typer.Abort, OSError):
+        # OSError is a closed pipe or terminal: nobody is watching any more.
         with suppress(Conflict):
             client.post(path("episodes", id, "cancel"), wait=30)
         episode = client.get(path("episodes", id))

@@ -10,11 +10,11 @@ from litestar.openapi.spec import Components, SecurityScheme
 
 from wakeline.gateway import problems
 from wakeline.gateway.call import MAX_BODY_BYTES, Call, Gateway, guard
-from wakeline.gateway.routes import decisions, episodes, health, questions, robots, team
+from wakeline.gateway.routes import chat, decisions, episodes, health, models, questions, robots, team
 
 
 def build_app(gateway: Gateway) -> Litestar:
-    routes = [*episodes.ROUTES, *decisions.ROUTES, *robots.ROUTES, *questions.ROUTES, *team.ROUTES]
+    routes = [route for group in (chat, episodes, decisions, robots, models, questions, team) for route in group.ROUTES]
     return Litestar(
         [*health.ROUTES, Router("/v1", route_handlers=routes, guards=[guard], security=[{"token": []}])],
         state=State({"gateway": gateway}),
@@ -25,7 +25,8 @@ def build_app(gateway: Gateway) -> Litestar:
         openapi_config=OpenAPIConfig(
             "Wakeline",
             version("wakeline"),
-            description="Every POST takes an `Idempotency-Key` header. Errors are RFC 9457 problem details.",
+            description="Every POST takes an `Idempotency-Key` header. Errors (400, 401, 403, 404, 409, 413, 422, "
+            "429, 502 and 503) are RFC 9457 problem details, except on the two OpenAI-compatible routes.",
             path="/schema",
             render_plugins=[JsonRenderPlugin()],
             components=Components(security_schemes={"token": SecurityScheme(type="http", scheme="bearer")}),

@@ -17,17 +17,19 @@ from wakeline.domain.safety import Safety, SafetyEvent
 from wakeline.domain.team import Role, Team, TeamEvent
 from wakeline.errors import Invalid, Malformed
 from wakeline.gateway.access import Caller, authorise
-from wakeline.gateway.stop import StopButton
 from wakeline.log import Aggregate
 from wakeline.runtime import Runtime
 from wakeline.runtime.roster import Roster
+from wakeline.runtime.stop import StopButton
 
 MAX_BODY_BYTES = 1 << 20
+MAX_MEDIA_BODY_BYTES = 20 << 20
 MAX_TEXT_CHARS = 128_000
 _MAX_KEY_CHARS = 256
 
 Wait = Annotated[float, Parameter(ge=0, le=3600, description="Seconds to wait for the episode to stop running")]
 Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT_CHARS)]
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
 Note = Annotated[str, msgspec.Meta(max_length=2000)]
 
 OPERATOR = {"role": Role.OPERATOR}

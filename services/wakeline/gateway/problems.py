@@ -8,10 +8,12 @@ import msgspec
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 
+from wakeline.domain.models import openai_error
 from wakeline.errors import Problem
-from wakeline.gateway.call import MAX_BODY_BYTES, Gateway
+from wakeline.gateway.call import Gateway
 
 logger = logging.getLogger(__name__)
+_OPENAI_PATHS = ("/v1/chat/completions", "/v1/models")
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
@@ -26,14 +28,21 @@ def handle(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
     elif isinstance(error, ValidationException):
         status, detail = 422, _explain(request, error)
     elif isinstance(error, HTTPException) and error.status_code == 413:
-        status, detail = 413, f"the body is over the limit of {MAX_BODY_BYTES >> 20} MiB"
+        status, detail = (
+            413,
+            f"the body is over the limit of {(request.route_handler.resolve_request_max_body_size() or 0) >> 20} MiB",
+        )
     elif isinstance(error, HTTPException) and error.status_code < 500:
         status, detail = error.status_code, f"{error.detail}; /openapi.json lists the routes"
     else:
         logger.error("%s failed", request.url.path, exc_info=error)
         status, detail = 500, "internal error; the gateway's log has the cause"
     gateway: Gateway = request.app.state["gateway"]
-    return problem_response(status, gateway.runtime.redactor.text(detail)[:4000])
+    detail = gateway.runtime.redactor.text(detail)[:4000]
+    if request.url.path in _OPENAI_PATHS:
+        body = openai_error(status, detail)
+        return Response(body, status_code=status, media_type="application/json", headers=_HEADERS.get(status))
+    return problem_response(status, detail)
 
 
 def _explain(request: Request[Any, Any, Any], error: ValidationException) -> str:

@@ -13,9 +13,9 @@ from wakeline.domain.team import TEAM, TEAM_ID
 from wakeline.gateway.access import token_hash
 from wakeline.gateway.app import build_app
 from wakeline.gateway.call import Gateway
-from wakeline.gateway.stop import StopButton
 from wakeline.ports import listen
 from wakeline.runtime import Runtime
+from wakeline.runtime.stop import StopButton
 
 
 class _Server(uvicorn.Server):
@@ -31,8 +31,6 @@ async def service(runtime: Runtime) -> AsyncIterator[Presence]:
     await ensure_queue(runtime.bus.wire)
     board, safety = Board(runtime.bus.wire), await runtime.mirror(SAFETY, SAFETY_ID)
     await board.open()
-    button = StopButton(runtime, safety)
-    await button.start()
     gateway = Gateway(
         runtime,
         await runtime.roster(),
@@ -40,7 +38,7 @@ async def service(runtime: Runtime) -> AsyncIterator[Presence]:
         board,
         await runtime.mirror(TEAM, TEAM_ID),
         safety,
-        button,
+        await StopButton.install(runtime),
         token_hash(runtime.settings.data.admin_token()),
     )
     config = uvicorn.Config(

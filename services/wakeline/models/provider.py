@@ -1,69 +1,89 @@
-"""One attempt at a chat completion, over HTTP."""
+"""HTTP to one provider."""
 
+import time
 from contextlib import suppress
-from typing import Any
+from email.utils import parsedate_to_datetime
 
 import aiohttp
 import msgspec
 from aiohttp.http_exceptions import HttpProcessingError
 from yarl import URL
 
-from wakeline.domain.models import Failure, Model, ModelReply, ModelRequest, Usage
-from wakeline.models.replies import Assembly, BadReply, error_text
-from wakeline.redaction import Redactor
+from wakeline.models.breaker import Breaker
+from wakeline.models.meter import BadReply, Meter, error_text
 from wakeline.settings.config import Provider
 from wakeline.settings.settings import secret_from
 
-_MAX_BODY_BYTES = 8 << 20
-_RETRYABLE = frozenset({408, 409, 429})
-_encode = msgspec.json.Encoder().encode
+_MAX_BODY_BYTES = 16 << 20
+_LISTING_TIMEOUT = aiohttp.ClientTimeout(total=4)
+_TROUBLE = (aiohttp.ClientError, HttpProcessingError, TimeoutError, BadReply)
+
+
+class AttemptFailed(Exception):
+    def __init__(
+        self, reason: str, status: int = 0, *, billed: bool = False, body: bytes = b"", wait_s: float = 0
+    ) -> None:
+        super().__init__(reason)
+        self.status = status
+        """The provider's HTTP status; 0 if it gave none that says what is wrong."""
+        self.billed = billed
+        """The provider may have done the work."""
+        self.body = body
+        self.wait_s = wait_s
 
 
 class Client:
-    def __init__(self, provider: Provider, session: aiohttp.ClientSession, redactor: Redactor) -> None:
-        self._provider = provider
+    def __init__(self, settings: Provider, session: aiohttp.ClientSession) -> None:
+        self.settings = settings
+        self.breaker = Breaker()
         self._session = session
-        self._redactor = redactor
-        base = URL(str(provider.base_url))
-        self._url = base.with_path(f"{base.path.rstrip('/')}/chat/completions", keep_query=True)
-        self._timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=provider.timeout_s)
+        self._completions = self._url("chat/completions")
+        self._timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=settings.timeout_s)
         self._headers = {"Content-Type": "application/json"}
-        if key := secret_from(provider.api_key_env, f"provider {provider.name!r}"):
+        if key := secret_from(settings.api_key_env, f"provider {settings.name!r}"):
             self._headers["Authorization"] = f"Bearer {key}"
 
-    async def complete(self, request: ModelRequest, model: Model) -> ModelReply:
-        body = self._body(request)
-        assembly = Assembly(model, len(body))
+    async def complete(self, body: bytes, meter: Meter) -> None:
         try:
             async with self._session.post(
-                self._url, data=body, headers=self._headers, timeout=self._timeout, allow_redirects=False
+                self._completions, data=body, headers=self._headers, timeout=self._timeout, allow_redirects=False
             ) as response:
                 if response.status != 200:
-                    retry = response.status >= 500 or response.status in _RETRYABLE
-                    return self._failure(f"HTTP {response.status}: {_explain(await _read(response))}", retry)
+                    said, wait_s = await _read(response), retry_after_s(response.headers.get("Retry-After", ""))
+                    where = f" at {self._completions.path}" if response.status == 404 else ""
+                    reason = f"HTTP {response.status}{where}: {_explain(said)}"
+                    raise AttemptFailed(reason, response.status, body=said, wait_s=wait_s)
                 if response.headers.get("Content-Type", "").startswith("text/event-stream"):
-                    await _read_stream(response, assembly)
+                    await _read_stream(response, meter)
                 else:
-                    assembly.feed(await _read(response))
+                    await meter.feed(await _read(response), whole=True)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            return self._failure(str(error), True)
-        except (aiohttp.ClientError, HttpProcessingError, TimeoutError, BadReply) as error:
-            return self._failure(str(error) or type(error).__name__, True, assembly.usage())
-        return self._redactor.message(assembly.reply())
+            raise AttemptFailed(str(error)) from error
+        except _TROUBLE as error:
+            billed = meter.begun or not isinstance(error, BadReply)
+            raise AttemptFailed(str(error) or type(error).__name__, billed=billed) from error
 
-    def _body(self, request: ModelRequest) -> bytes:
-        body: dict[str, Any] = {"model": request.model, "messages": msgspec.Raw(request.messages)}
-        if request.tools:
-            body["tools"] = msgspec.Raw(request.tools)
-        if request.max_output_tokens is not None:
-            body[self._provider.output_limit_field] = request.max_output_tokens
-        if self._provider.stream:
-            body |= {"stream": True, "stream_options": {"include_usage": True}}
-        return _encode(body)
+    async def listing(self) -> bytes | None:
+        url = self._url(self.settings.models_path)
+        with suppress(*_TROUBLE):
+            async with self._session.get(
+                url, headers=self._headers, timeout=_LISTING_TIMEOUT, allow_redirects=False
+            ) as response:
+                return await _read(response) if response.status == 200 else None
+        return None
 
-    def _failure(self, reason: str, retry: bool, usage: Usage | None = None) -> Failure:
-        # Redacted before it is cut, or the cut could leave most of a key behind.
-        return Failure(f"provider {self._provider.name}: {self._redactor.text(reason)[:500]}", retry, usage or Usage())
+    def _url(self, path: str) -> URL:
+        base, relative = URL(str(self.settings.base_url)), URL(path)
+        return base.with_path(f"{base.path.rstrip('/')}/{relative.path}", keep_query=True).update_query(relative.query)
+
+
+def retry_after_s(header: str) -> float:
+    """The header gives seconds or a date."""
+    with suppress(ValueError):
+        return min(max(0.0, float(header)), 86_400)
+    with suppress(ValueError, OverflowError):
+        return min(max(0.0, parsedate_to_datetime(header).timestamp() - time.time()), 86_400)
+    return 0.0
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:
@@ -75,14 +95,16 @@ async def _read(response: aiohttp.ClientResponse) -> bytes:
     return bytes(body)
 
 
-async def _read_stream(response: aiohttp.ClientResponse, assembly: Assembly) -> None:
-    done = False
+async def _read_stream(response: aiohttp.ClientResponse, meter: Meter) -> None:
+    done, size = False, 0
     async for line in response.content:
+        if (size := size + len(line)) > 4 * _MAX_BODY_BYTES:
+            raise BadReply(f"its stream is over the limit of {4 * _MAX_BODY_BYTES >> 20} MiB")
         if line.startswith(b"data:") and (data := line[5:].strip()):
             done |= data == b"[DONE]"
             if not done:
-                assembly.feed(data)
-    if not done and assembly.finish_reason is None:
+                await meter.feed(data, whole=False)
+    if not done and meter.finish_reason is None:
         raise BadReply("its stream ended in the middle of the answer")
 
 

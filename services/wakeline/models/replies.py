@@ -1,14 +1,17 @@
 """Read an OpenAI-compatible completion, whole or streamed, into a reply."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import msgspec
 
-from wakeline.domain.models import Completion, Failure, Model, ModelReply, ToolCall, Usage, estimate_tokens
+from wakeline.domain.models import Completion, Failure, ModelReply, Remedy, ToolCall, Usage
+from wakeline.models.meter import BadReply, Meter, ReportedUsage
 
 MAX_ANSWER_BYTES = 256 << 10
 MAX_CALLS = 128
-_MAX_COUNT = 1 << 40
+_CUT_OFF = {"length": Remedy.NONE, "content_filter": Remedy.NONE, "abort": Remedy.ASK_AGAIN, "error": Remedy.ASK_AGAIN}
+_THINK = "<think>"
 
 
 class _Function(msgspec.Struct):
@@ -23,9 +26,15 @@ class _Call(msgspec.Struct):
     extra_content: Any = None
 
 
+class _Part(msgspec.Struct):
+    text: str = ""
+
+
 class _Message(msgspec.Struct):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
     tool_calls: list[_Call] | None = None
 
 
@@ -35,19 +44,9 @@ class _Choice(msgspec.Struct):
     finish_reason: str | None = None
 
 
-class _Details(msgspec.Struct):
-    cached_tokens: int | None = None
-
-
-class _Usage(msgspec.Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    prompt_tokens_details: _Details | None = None
-
-
 class _Body(msgspec.Struct):
     choices: list[_Choice] | None = None
-    usage: _Usage | None = None
+    usage: ReportedUsage | None = None
     error: Any = None
 
 
@@ -59,57 +58,46 @@ class _Partial(msgspec.Struct):
     extra: Any
 
 
-class BadReply(Exception):
-    pass
-
-
 _decode = msgspec.json.Decoder(_Body).decode
 
 
-class Assembly:
-    """Fed one body, or each chunk of a stream."""
-
-    def __init__(self, model: Model, request_bytes: int) -> None:
-        self.finish_reason: str | None = None
-        self._model = model
-        self._request_bytes = request_bytes
+class Assembly(Meter):
+    def __init__(self, on_text: Callable[[str], Awaitable[None]] | None = None) -> None:
+        super().__init__()
+        self._on_text = on_text
         self._text: list[str] = []
+        self._shown = self._kept_bytes = 0
         self._calls: list[_Partial] = []
-        self._usage: _Usage | None = None
-        self._size = 0
 
-    def feed(self, json: bytes) -> None:
-        try:
-            body = _decode(json)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise BadReply(f"its reply is not a chat completion ({error})") from error
-        if body.error:
-            raise BadReply(error_text(body.error))
-        self._usage = body.usage or self._usage
+    async def feed(self, json: bytes, *, whole: bool) -> None:
+        body = self.parse(_decode, json)
+        self.note(body.usage, body.error)
         for choice in (body.choices or [])[:1]:
             self.finish_reason = choice.finish_reason or self.finish_reason
             if message := choice.message or choice.delta:
-                if text := message.content or message.refusal:
-                    self._text.append(self._counted(text))
+                self.output_bytes += len(message.reasoning or message.reasoning_content or "")
                 for call in message.tool_calls or ():
-                    self._add(call, whole=choice.message is not None)
+                    self._add(call, whole=whole)
+                content = message.content or message.refusal or ""
+                if text := content if isinstance(content, str) else "".join(part.text for part in content):
+                    self._text.append(self._counted(text))
+                    await self._show()
 
-    def usage(self) -> Usage:
-        given = self._usage
-        if given is None or given.prompt_tokens is None or given.completion_tokens is None:
-            return self._model.usage(estimate_tokens(self._request_bytes), self._size // 3, estimated=True)
-        prompt, completion = _count(given.prompt_tokens), _count(given.completion_tokens)
-        cached = _count((given.prompt_tokens_details or _Details()).cached_tokens)
-        return self._model.usage(prompt, completion, min(cached, prompt))
+    async def _show(self) -> None:
+        if self._on_text and len(answer := self._answer()) > self._shown and not _THINK.startswith(answer):
+            await self._on_text(answer[self._shown :])
+            self._shown = len(answer)
 
-    def reply(self) -> ModelReply:
-        text = "".join(self._text).strip()
-        if text.startswith("<think>"):
-            text = text.partition("</think>")[2].strip()
-        if self.finish_reason == "length":
-            return Failure("its answer was cut off at the output limit", False, self.usage())
+    def _answer(self) -> str:
+        self._text = ["".join(self._text).lstrip()]
+        return self._text[0].partition("</think>")[2].lstrip() if self._text[0].startswith(_THINK) else self._text[0]
+
+    def reply(self, usage: Usage, model: str) -> ModelReply:
+        text = self._answer().rstrip()
+        if self.finish_reason in _CUT_OFF:
+            return Failure(f"its answer was cut off ({self.finish_reason})", _CUT_OFF[self.finish_reason], usage, model)
         if not text and not self._calls:
-            return Failure("its answer was empty", True, self.usage())
+            return Failure("its answer was empty", Remedy.ASK_AGAIN, usage, model)
         calls = tuple(
             ToolCall(
                 call.id,
@@ -119,7 +107,7 @@ class Assembly:
             )
             for call in self._calls
         )
-        return Completion(text, calls, self.usage())
+        return Completion(text, calls, usage, model)
 
     def _add(self, call: _Call, *, whole: bool) -> None:
         """Streams differ in whether they number their calls and repeat ids, so a new id or name also starts a call."""
@@ -141,15 +129,10 @@ class Assembly:
         partial.arguments.append(self._counted(text))
 
     def _counted(self, text: str) -> str:
-        self._size += len(text.encode())
-        if self._size > MAX_ANSWER_BYTES:
+        size = len(text.encode())
+        self.begun |= size > 0
+        self.output_bytes += size
+        self._kept_bytes += size
+        if self._kept_bytes > MAX_ANSWER_BYTES:
             raise BadReply(f"its answer is over the limit of {MAX_ANSWER_BYTES >> 10} KiB")
         return text
-
-
-def error_text(error: Any) -> str:
-    return str(error.get("message", error) if isinstance(error, dict) else error)
-
-
-def _count(tokens: int | None) -> int:
-    return min(max(tokens or 0, 0), _MAX_COUNT)

@@ -1,9 +1,11 @@
 """What the running services offer, and the policy that they are under."""
 
 from wakeline.domain.models import RULES, Model
+from wakeline.domain.presence import Presence
 from wakeline.domain.safety import Safety, SafetyEvent
 from wakeline.domain.supervision import Policy, Supervision
 from wakeline.domain.team import Team, TeamEvent
+from wakeline.domain.tiers import AUTO, ROUTED, Tier, tier_for
 from wakeline.errors import Invalid, unknown
 from wakeline.log import Aggregate
 from wakeline.planner.rules.inputs import Circumstances
@@ -23,14 +25,19 @@ class Offers:
         self.safety = safety
         self._cached: tuple[tuple[int, int, int], Circumstances] | None = None
 
-    def model(self, id: str | None) -> Model:
-        hosts = self.roster.of("models")[-1:]
-        models = {model.id: model for host in hosts for model in host.models} | {RULES: _RULES}
-        if id is None:
-            return next(iter(models.values()))
-        if id not in models and not any(host.any_model for host in hosts):
+    def model(self, id: str | None, task: str = "") -> tuple[Model, Tier]:
+        """What an episode asks for, which is a model or a tier, and the tier that its task needs."""
+        host = (self.roster.of("models") or [Presence("models", "")])[-1]
+        models = {model.id: model for model in host.models} | {RULES: _RULES}
+        id, tier = id or host.default_model or RULES, tier_for(task, tools=True)
+        if id in ROUTED:
+            tier = tier if id == AUTO else Tier(id)
+            if tier not in models:
+                raise Invalid(f"no model is configured for the {tier} tier; choose from: {', '.join(models)}")
+            return models[tier], tier
+        if id not in models and not host.any_model:
             raise Invalid(unknown("model", id, models))
-        return models.get(id) or Model(id)
+        return models.get(id) or Model(id), tier
 
     def circumstances(self) -> Circumstances:
         key = (self.roster.changes, self.team.sequence, self.safety.sequence)
@@ -49,7 +56,7 @@ class Offers:
     def _adviser(self, id: str | None) -> Model | None:
         """With no model to ask, a person is asked."""
         try:
-            model = self.model(id)
+            model, _ = self.model(id)
         except Invalid:
             return None
         return None if model.id == RULES else model

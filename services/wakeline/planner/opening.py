@@ -41,7 +41,7 @@ class Opener:
         has_robot = bool(scene or start.robot)
         if start.goal and not has_robot:
             raise Invalid("a goal is checked on a robot, so it needs a scene or a robot")
-        model, budget = offers.model(start.model), _budget(start.budget, offers.config)
+        (model, tier), budget = offers.model(start.model, task), _budget(start.budget, offers.config)
         if budget.usd is not None and model.usage(0, 0).usd is None:
             raise Invalid(f"a USD budget needs prices: give model {model.id!r} an input_price and an output_price")
         return EpisodeStarted(
@@ -57,6 +57,7 @@ class Opener:
             origin=start.origin,
             conversation=start.conversation,
             private=start.chat,
+            tier=tier,
             stops=len(offers.safety.state.stops),
         )
 

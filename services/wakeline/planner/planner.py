@@ -4,6 +4,7 @@ import time
 
 from prometheus_client import Counter
 
+from wakeline.bus import INTERRUPT
 from wakeline.domain.episode.board import Board
 from wakeline.domain.episode.commands import NUDGE, SETTLED, Cancel, Nudge, Start, Ticket, report
 from wakeline.domain.episode.events import EpisodeStarted, OwnerChanged, Status
@@ -33,6 +34,8 @@ class Planner:
         self._pins = Pins(runtime.log)
         self._opener = Opener(offers, self._pins)
         self._runs: dict[str, Run] = {}
+        self._tasks = runtime.tasks
+        self._stops_passed_on = 0
 
     async def handle(self, ticket: Ticket) -> Done | None:
         id = ticket.command.episode
@@ -53,6 +56,9 @@ class Planner:
             run.hold() if nudge.hold else run.tick(refresh=True)
 
     async def tick(self) -> None:
+        if (stops := len(self._offers.safety.state.stops)) > self._stops_passed_on:
+            self._stops_passed_on = stops
+            self._tasks.spawn(patiently(lambda: self._board.recheck_waiting(self._bus, stops)))
         for run in self._runs.values():
             run.tick()
 
@@ -79,7 +85,9 @@ class Planner:
         if isinstance(command.body, Cancel):
             for call in episode.calls:
                 if call.stage is Stage.RUNNING:
+                    # The owner will do the same, but it may be slow or dead, and the reply must not come first.
                     await Claimant(self._log, self._bus, episode.call_id(call.number), "planner").void(NEVER_BEGAN)
+                    await self._bus.broadcast(INTERRUPT, episode.call_id(call.number))
         epochs = [event.epoch for event in events if isinstance(event, OwnerChanged)]
         if epochs:
             await patiently(lambda: self._board.post(episode))
@@ -126,4 +134,4 @@ class Planner:
         _SETTLED.labels(episode.status).inc()
         await self._bus.broadcast(SETTLED, report(log))
         expiries = [call.expires_at for call in episode.calls if call.stage is Stage.APPROVAL and call.expires_at]
-        return Done(expiries[0] - time.time() if expiries and episode.ticket == ticket.id else None)
+        return Done(expiries[0] - time.time() if expiries else None)

@@ -2,13 +2,14 @@
 
 import asyncio
 
-from wakeline.bus import Bus
+from wakeline.bus import INTERRUPT, Bus
 from wakeline.bus.bus import Undelivered
 from wakeline.domain import robot
-from wakeline.domain.calls import CALL_TOOL, INTERRUPT, CallStatus, Outcome, ToolRequest
+from wakeline.domain.calls import CALL_TOOL, CallStatus, Outcome, ToolRequest
 from wakeline.domain.episode.state import Call, Episode
 from wakeline.domain.episode.transcript import Transcript
-from wakeline.domain.models import COMPLETE, Failure, ModelReply, ModelRequest
+from wakeline.domain.models import COMPLETE, Failure, ModelReply, ModelRequest, Remedy
+from wakeline.domain.tiers import Tier
 from wakeline.errors import Problem, Unavailable
 from wakeline.log import Log
 from wakeline.planner.pins import Pins
@@ -32,6 +33,8 @@ _PATIENCE_S = 60.0
 _WIND_UP_PATIENCE_S = 10.0
 _APPROVAL_GRACE_S = 60.0
 """A call that was approved at the last moment still has time to reach its host."""
+_UNGATED_ATTEMPTS = 3
+"""A call that kills its host would otherwise go on killing it."""
 _FIRST_RETRY_S = 0.25
 NEVER_BEGAN = Outcome(CallStatus.CANCELLED, "the episode ended before the call began")
 
@@ -68,10 +71,13 @@ class Requests:
         toolbox = await self._pins.toolbox(terms.tools)
         request = ModelRequest(
             f"{episode.id}-m{episode.request_count}",
+            episode.started.actor,
             terms.model.id,
+            terms.tier,
             self._transcript.messages(episode),
             toolbox.offered,
             episode.request.max_output_tokens,
+            terms.budget.usd is not None,
         )
         return i.ModelReplied(episode.request_count, await self._complete(request), toolbox)
 
@@ -79,14 +85,22 @@ class Requests:
         assert call.adviser is not None
         spec = (await self._pins.toolbox(episode.terms.tools)).specs[call.proposed.tool]
         messages = advice.messages(episode, call, spec.description)
-        request = ModelRequest(f"{episode.id}-a{call.number}", call.adviser.id, messages, b"", advice.MAX_OUTPUT_TOKENS)
+        request = ModelRequest(
+            f"{episode.id}-a{call.number}",
+            episode.started.actor,
+            call.adviser.id,
+            Tier.STANDARD,
+            messages,
+            max_output_tokens=advice.MAX_OUTPUT_TOKENS,
+            priced_only=episode.terms.budget.usd is not None,
+        )
         return i.AdviserReplied(call.number, await self._complete(request))
 
     async def _complete(self, request: ModelRequest) -> ModelReply | None:
         try:
-            return await self._bus.call(COMPLETE, request, patience_s=_PATIENCE_S, repeat=False)
+            return await self._bus.call(COMPLETE, request, patience_s=_PATIENCE_S, attempts=1)
         except Undelivered as error:
-            return Failure(str(error))
+            return Failure(str(error), Remedy.PERSON)
         except Unavailable:
             return None
         except Problem as error:
@@ -110,11 +124,14 @@ class Requests:
             episode.terms.goal,
             grant.limits if grant else None,
             grant.expires_at if grant else call.expires_at and call.expires_at + _APPROVAL_GRACE_S,
+            episode.stops,
+            call.unasked_under if proposed.effect.gated else None,
         )
         try:
-            return await self._bus.call(CALL_TOOL, request, to=proposed.tool, patience_s=_PATIENCE_S)
+            attempts = None if proposed.effect.gated else _UNGATED_ATTEMPTS
+            return await self._bus.call(CALL_TOOL, request, to=proposed.tool, patience_s=_PATIENCE_S, attempts=attempts)
         except Problem as error:
-            failed = Outcome(CallStatus.ERROR, str(error))
+            failed = Outcome(CallStatus.ERROR, f"the host of {proposed.tool} failed: {error}")
             return await self._abandon(id, failed) if proposed.effect.gated else failed
         except asyncio.CancelledError:
             # A gated call outlives this planner's interest in it: only StopCall may interrupt one.

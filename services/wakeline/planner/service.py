@@ -1,10 +1,11 @@
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from wakeline.bus.reader import read
 from wakeline.domain.episode.board import Board
 from wakeline.domain.episode.commands import NUDGE
-from wakeline.domain.episode.events import EpisodeEnded, EpisodeStarted
+from wakeline.domain.episode.events import EpisodeEnded, EpisodeStarted, Status
 from wakeline.domain.episode.state import EPISODE, load_episode
 from wakeline.domain.presence import Presence
 from wakeline.domain.safety import SAFETY, SAFETY_ID
@@ -15,6 +16,7 @@ from wakeline.planner.planner import Planner
 from wakeline.planner.queue import Queue
 from wakeline.runtime import Runtime
 
+logger = logging.getLogger(__name__)
 _TICK_S = 0.5
 
 
@@ -26,6 +28,9 @@ async def service(runtime: Runtime) -> AsyncIterator[Presence]:
     board = Board(runtime.bus.wire)
     if not await board.open():
         await _rebuild(board, runtime.log)
+
+    if unfinished := [entry.id for entry in await board.entries("") if entry.status is Status.RUNNING]:
+        logger.warning("%d unfinished episode(s) will go on: %s", len(unfinished), ", ".join(unfinished[:5]))
 
     planner = Planner(runtime, Offers(config, await runtime.roster(), team, safety), board)
     await runtime.bus.listen(NUDGE, planner.nudged)

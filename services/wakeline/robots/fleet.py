@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from wakeline.domain.calls import Lease
 from wakeline.domain.robot import ROBOT, Robot, RobotEvent
+from wakeline.errors import Conflict
 from wakeline.log import Aggregate, Log
 from wakeline.robotics.arm import Arm, DriverStatus
-from wakeline.robotics.errors import DriverUnreachable
+from wakeline.robotics.errors import DriverUnreachable, RobotError
 from wakeline.robotics.limits import SIM_LIMITS, Limits
 from wakeline.settings import Settings
 from wakeline.settings.settings import secret_from
+from wakeline.tasks import patiently
 
 
 @dataclass
@@ -31,6 +34,21 @@ class Member:
         """Changes when the robot behind this id, its limits or its scene does."""
         terms = (self.id, self.simulated, "" if self.built_in else self.address, self.limits, world)
         return hashlib.sha256(msgspec.json.encode(terms)).hexdigest()[:16]
+
+    async def latch(self) -> str | None:
+        """The stop that the driver holds: empty if none, and None if it can't be asked."""
+        try:
+            return (await self.arm.status()).stop_id
+        except RobotError:
+            return None
+
+    async def confirm(self, lease: Lease) -> None:
+        """Raises Conflict unless this is still the robot, in the same scene, that was leased."""
+        await patiently(self.log.refresh)
+        if not self.log.state.holder or self.log.state.fence != lease.fence:
+            raise Conflict(f"the lease on {self.id} has passed on; nothing was done")
+        if self.setup((await self.status()).world) != lease.setup:
+            raise Conflict("the robot or its scene has changed; nothing was done")
 
     async def status(self, fence: int = 0, patience_s: float = 10) -> DriverStatus:
         """Waits out a driver's restart."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from wakeline.domain.calls import Lease
 from wakeline.domain.episode.state import load_episode
@@ -86,13 +87,18 @@ class Leases:
         if not member.simulated:
             return FinalCheck()
         with _explained():
-            if member.setup((await member.status()).world) != holding.lease.setup:
-                raise Conflict("the robot or its scene changed during the episode")
+            await member.confirm(replace(holding.lease, fence=member.log.state.fence))
             verified = await member.arm.check(holding.goal) if holding.goal else None
         try:
             return FinalCheck(verified, await self._log.put_bytes(await member.arm.recording(), "image/gif"))
         except RobotError:
             return FinalCheck(verified)
+
+    async def confirm(self, lease: Lease) -> None:
+        if lease.robot not in self._fleet:
+            raise Conflict("the episode's robot is no longer configured")
+        with _explained():
+            await self._fleet[lease.robot].confirm(lease)
 
     async def _held(self, holding: Holding) -> Member:
         member = self._fleet.get(holding.lease.robot)
@@ -128,7 +134,9 @@ class Leases:
                 if request.scene is not None:
                     world = await member.arm.load_scene(robot.fence, request.scene, request.seed)
                 await member.log.apply(decide, Prepare(request.episode, member.setup(world)), _ACTOR, patient=True)
-            return Lease(member.id, robot.fence, member.simulated, member.log.state.setup)
+            return Lease(
+                member.id, robot.fence, member.simulated, member.log.state.setup, bool(self._stop_on(member.id))
+            )
 
     def _leave_queue(self, episode: str) -> None:
         self._waiting.pop(episode, None)

@@ -3,9 +3,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from wakeline.domain import robot
-from wakeline.domain.calls import CallStatus, ToolRequest
+from wakeline.domain.calls import CallStatus
 from wakeline.domain.presence import Presence, RobotOffer
 from wakeline.domain.safety import RESET
+from wakeline.errors import NotFound, Unavailable, unknown
 from wakeline.robotics.errors import RobotError
 from wakeline.robots.fleet import Member, assemble
 from wakeline.robots.leases import Leases
@@ -14,7 +15,7 @@ from wakeline.robots.tools import robot_tools
 from wakeline.runtime import Runtime
 from wakeline.tools import ToolError
 from wakeline.tools.host import ToolHost
-from wakeline.tools.latch import stopped
+from wakeline.tools.latch import Latches
 
 _CUT_OFF = ToolError(
     "it was halted, as NATS was lost and no emergency stop could have arrived", status=CallStatus.ERROR
@@ -24,13 +25,8 @@ _CUT_OFF = ToolError(
 @asynccontextmanager
 async def service(runtime: Runtime) -> AsyncIterator[Presence]:
     bus, fleet = runtime.bus, await assemble(runtime.settings, runtime.log)
-    stops = Stops(runtime, fleet)
-    await stops.start()
-    leases = Leases(fleet, runtime.log, stops.latches.stop_on)
-
-    def admit(request: ToolRequest) -> None:
-        if request.lease and stops.latches.stop_on(request.lease.robot):
-            raise stopped(began=False)
+    latches = await Latches.watch(runtime)
+    stops, leases = Stops(runtime, fleet, latches), Leases(fleet, runtime.log, latches.stop_on)
 
     async def halt_if_cut_off() -> None:
         if not bus.wire.client.is_connected:
@@ -38,25 +34,32 @@ async def service(runtime: Runtime) -> AsyncIterator[Presence]:
 
     async def describe(member: Member) -> robot.RobotView:
         await member.log.refresh()
-        try:
-            reachable, on_driver = True, (await member.arm.status()).stop_id
-        except RobotError:
-            reachable, on_driver = False, ""
-        stop = stops.latches.stop_on(member.id) or on_driver or None
+        on_driver = await member.latch()
+        reachable, stop = on_driver is not None, latches.stop_on(member.id) or on_driver or None
         holder = member.log.state.holder or None
         return robot.RobotView(member.id, member.simulated, reachable, holder, leases.queue(member.id), stop)
 
     async def list_robots(_: None) -> list[robot.RobotView]:
         return await asyncio.gather(*map(describe, fleet.values()))
 
+    async def camera(id: str) -> robot.Picture:
+        if id not in fleet:
+            raise NotFound(unknown("robot", id, fleet))
+        try:
+            return robot.Picture((await fleet[id].arm.observe())[1], fleet[id].simulated)
+        except RobotError as error:
+            raise Unavailable(str(error)) from error
+
     tools = robot_tools(fleet)
-    host = ToolHost(runtime, "robots", tools, admit)
+    host = ToolHost(runtime, "robots", tools, latches)
     runtime.tasks.every(0.1, halt_if_cut_off)
     await bus.serve(robot.LEASE, leases.lease)
     await bus.serve(robot.RELEASE, leases.release)
     await bus.serve(robot.RECOVER, leases.recover)
+    await bus.serve(robot.CONFIRM, leases.confirm)
     await bus.serve(robot.CHECK, leases.check)
     await bus.serve(robot.LIST_ROBOTS, list_robots)
+    await bus.serve(robot.CAMERA, camera)
     await bus.serve(RESET, stops.reset)
     # Connects to the drivers now, so that the first emergency stop does not have to.
     runtime.tasks.spawn(list_robots(None))

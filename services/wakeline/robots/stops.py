@@ -3,10 +3,11 @@
 import asyncio
 from contextlib import suppress
 
-from wakeline.domain.safety import EVERYTHING, HALTED, Halt, Reset, StopCleared, StopPressed, decide
-from wakeline.errors import Conflict, NotFound, Unavailable, unknown
-from wakeline.robotics.errors import Latched, RobotError
+from wakeline.domain.safety import HALTED, Halt, Reset, StopPressed
+from wakeline.errors import NotFound, unknown
+from wakeline.robotics.errors import RobotError
 from wakeline.robots.fleet import Fleet, Member
+from wakeline.robots.resets import Clear, decide
 from wakeline.runtime import Runtime
 from wakeline.tools.latch import Latches
 
@@ -14,48 +15,28 @@ _RETRY_S = 0.05
 
 
 class Stops:
-    latches: Latches
-
-    def __init__(self, runtime: Runtime, fleet: Fleet) -> None:
+    def __init__(self, runtime: Runtime, fleet: Fleet, latches: Latches) -> None:
         self._runtime = runtime
         self._fleet = fleet
+        self._latches = latches
         self._halting: set[Halt] = set()
-
-    async def start(self) -> None:
-        self.latches = await Latches.watch(self._runtime, self._heard)
-        self._runtime.tasks.every(1.0, self._keep_latched)
+        latches.on_stop.append(self._heard)
+        runtime.tasks.every(1.0, self._keep_latched)
 
     async def reset(self, reset: Reset) -> None:
+        """A driver that can't be reached keeps its own latch, and needs another reset when it is back."""
         if reset.robot is not None and reset.robot not in self._fleet:
             raise NotFound(unknown("robot", reset.robot, self._fleet))
-        await self.latches.safety.refresh()
         members = [self._fleet[reset.robot]] if reset.robot else list(self._fleet.values())
-        # Fixed now, so that a stop which is pressed meanwhile is not cleared along with the one that was meant.
-        meant = {target: reset.stop or self.latches.stop_on(target) for target in (*self._fleet, EVERYTHING)}
-        unreachable = []
-        for member in members:
-            try:
-                await self._reset(member, reset, meant[member.id])
-            except Latched as error:
-                raise Conflict(str(error)) from error
-            except RobotError as error:
-                unreachable.append(str(error))
-        if reset.robot is None or not any(map(self.latches.stop_on, self._fleet)):
-            await self._clear(EVERYTHING, reset, meant[EVERYTHING])
-        if unreachable:
-            raise Unavailable(f"some robots stay latched: {'; '.join(unreachable)}")
-
-    async def _reset(self, member: Member, reset: Reset, meant: str | None) -> None:
-        on_driver = (await member.arm.status()).stop_id
-        if reset.stop and on_driver and reset.stop not in (on_driver, self.latches.stop_on(member.id)):
-            raise Conflict(f"stop {reset.stop} is not the one that is latched on {member.id}; {on_driver} is")
-        await self._clear(member.id, reset, meant or on_driver)
-        if on_driver and not self.latches.stop_on(member.id):
-            await member.arm.reset(on_driver)
-
-    async def _clear(self, target: str, reset: Reset, stop: str | None) -> None:
-        if stop:
-            await self.latches.safety.apply(decide, StopCleared(stop, target, reset.command), reset.actor)
+        # Read first: a stop that reaches a driver after this has another id, and the driver will not clear it.
+        held = await asyncio.gather(*(member.latch() for member in members))
+        await self._latches.safety.refresh()
+        clear = Clear(reset, tuple(self._fleet), frozenset(filter(None, held)))
+        await self._latches.safety.apply(decide, clear, reset.actor)
+        for member, stop in zip(members, held, strict=True):
+            if stop and not self._latches.stop_on(member.id):
+                with suppress(RobotError):
+                    await member.arm.reset(stop)
 
     def _heard(self, stop: StopPressed) -> None:
         for id, member in self._fleet.items():
@@ -66,7 +47,7 @@ class Stops:
 
     async def _halt(self, member: Member, halt: Halt) -> None:
         try:
-            while self.latches.stop_on(member.id):
+            while self._latches.stop_on(member.id):
                 with suppress(RobotError):
                     await member.arm.stop(halt.stop)
                     return await self._runtime.bus.broadcast(HALTED, halt)
@@ -78,7 +59,7 @@ class Stops:
         """For a stop that was pressed while this service, or a driver, was away."""
         for id, member in self._fleet.items():
             with suppress(RobotError):
-                if self.latches.stop_on(id) and not (await member.arm.status()).stop_id:
-                    await self.latches.safety.refresh()
-                    if stop := self.latches.stop_on(id):
+                if self._latches.stop_on(id) and not (await member.arm.status()).stop_id:
+                    await self._latches.safety.refresh()
+                    if stop := self._latches.stop_on(id):
                         await member.arm.stop(stop)

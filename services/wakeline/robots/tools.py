@@ -8,10 +8,10 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from wakeline.domain.calls import CallStatus, Lease, StopReason
+from wakeline.errors import Conflict
 from wakeline.robotics.errors import Latched, MotionLost, RobotError
 from wakeline.robotics.limits import Limits
 from wakeline.robots.fleet import Fleet, Member
-from wakeline.tasks import patiently
 from wakeline.tools import Context, Effect, Image, Tool, ToolError, tool
 
 # A list rather than a tuple, whose schema would use `prefixItems`, which some providers refuse.
@@ -68,12 +68,10 @@ async def _leased(fleet: Fleet, context: Context) -> AsyncIterator[tuple[Member,
     if lease is None or (member := fleet.get(lease.robot)) is None:
         raise ToolError("the episode's robot is no longer configured", ends=StopReason.ROBOT_CHANGED)
     try:
-        await patiently(member.log.refresh)
-        if not member.log.state.holder or member.log.state.fence != lease.fence:
-            raise ToolError(f"the lease on {member.id} has passed on; nothing was done")
-        if member.setup((await member.status()).world) != lease.setup:
-            raise ToolError("the robot or its scene has changed; nothing was done", ends=StopReason.ROBOT_CHANGED)
+        await member.confirm(lease)
         yield member, lease, member.limits.within(granted) if granted else member.limits
+    except Conflict as error:
+        raise ToolError(str(error), ends=StopReason.ROBOT_CHANGED) from error
     except Latched as error:
         raise ToolError(str(error), ends=StopReason.EMERGENCY_STOP) from error
     except MotionLost as error:

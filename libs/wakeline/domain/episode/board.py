@@ -1,10 +1,13 @@
 """The episodes that are running or waiting now: a key-value bucket that the planner keeps and can rebuild."""
 
+import asyncio
+
 import msgspec
 
-from wakeline.bus import Wire
+from wakeline.bus import Bus, Wire
 from wakeline.bus.reader import read
 from wakeline.bus.streams import ensure_stream, last_message, store
+from wakeline.domain.episode.commands import Command, Recheck, command_id, submit
 from wakeline.domain.episode.events import Status
 from wakeline.domain.episode.state import Episode
 from wakeline.log import Value
@@ -13,6 +16,7 @@ _STREAM = "KV_board"
 _PREFIX = "$KV.board"
 _BUILT = f"{_PREFIX}.built"
 _TASK_LENGTH = 120
+_RECHECKS_AT_ONCE = 32
 
 
 class Entry(Value, frozen=True):
@@ -21,6 +25,7 @@ class Entry(Value, frozen=True):
     status: Status
     started_at: float
     private_to: str = ""
+    stops: int = 0
 
 
 _decode = msgspec.msgpack.Decoder(Entry).decode
@@ -45,7 +50,9 @@ class Board:
             await self._wire.jetstream(f"STREAM.PURGE.{_STREAM}", {"filter": subject})
             return
         private_to = episode.started.actor if episode.terms.private else ""
-        entry = Entry(episode.id, episode.terms.task[:_TASK_LENGTH], episode.status, episode.started.at, private_to)
+        entry = Entry(
+            episode.id, episode.terms.task[:_TASK_LENGTH], episode.status, episode.started.at, private_to, episode.stops
+        )
         await store(self._wire, subject, msgspec.msgpack.encode(entry))
 
     async def entries(self, actor: str) -> list[Entry]:
@@ -54,3 +61,14 @@ class Board:
         latest = {stored.subject: _decode(stored.data) async for batch in batches for stored in batch}
         seen = (entry for entry in latest.values() if entry.private_to in ("", actor))
         return sorted(seen, key=lambda entry: entry.started_at)
+
+    async def recheck_waiting(self, bus: Bus, stops: int) -> None:
+        """Have waiting episodes notice the emergency stops so far. Their approvals are void in any case."""
+        entries = await self.entries("")
+        due = iter([entry.id for entry in entries if entry.status is Status.WAITING and entry.stops < stops])
+
+        async def work() -> None:
+            for id in due:
+                await submit(bus, Command(command_id("", None), id, "planner", Recheck()))
+
+        await asyncio.gather(*(work() for _ in range(_RECHECKS_AT_ONCE)))

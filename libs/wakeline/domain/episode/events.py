@@ -5,6 +5,7 @@ from enum import StrEnum
 from wakeline.domain.calls import CallStatus, Effect, Lease, StopReason
 from wakeline.domain.models import Model, Usage
 from wakeline.domain.supervision import Grant, Policy
+from wakeline.domain.tiers import Tier
 from wakeline.log import Artifact, Event, Value
 from wakeline.robotics.goals import Predicate
 
@@ -56,6 +57,7 @@ class EpisodeStarted(Event, frozen=True):
     conversation: str | None = None
     private: bool = False
     """Only the person who started it may see it."""
+    tier: Tier = Tier.STANDARD
     stops: int = 0
     """How many emergency stops came before it."""
 
@@ -100,11 +102,24 @@ class ModelRequested(Event, frozen=True):
 class ModelAnswered(Event, frozen=True):
     text: str = ""
     usage: Usage = Usage()
+    model: str = ""
+    """Which one, if the episode asked for a tier."""
 
 
 class ModelFailed(Event, frozen=True):
     reason: str
     usage: Usage = Usage()
+    model: str = ""
+
+
+class ModelsExhausted(Event, frozen=True):
+    """No model can answer. A person says when to try again."""
+
+    reason: str
+
+
+class RetryOrdered(Event, frozen=True):
+    pass
 
 
 class CallProposed(Event, frozen=True):
@@ -180,6 +195,10 @@ class CallFinished(Event, frozen=True):
     artifacts: tuple[Artifact, ...] = ()
 
 
+class TimeCounted(Event, frozen=True):
+    """Committed during a long call, so that a takeover does not give its time back."""
+
+
 class EpisodePaused(Event, frozen=True):
     pass
 
@@ -213,6 +232,8 @@ EpisodeEvent = (
     | ModelRequested
     | ModelAnswered
     | ModelFailed
+    | ModelsExhausted
+    | RetryOrdered
     | CallProposed
     | AdviceRequested
     | AdviceGiven
@@ -224,6 +245,7 @@ EpisodeEvent = (
     | CallLost
     | RobotRefenced
     | CallFinished
+    | TimeCounted
     | EpisodePaused
     | EpisodeEnding
     | GoalChecked

@@ -11,11 +11,13 @@ from msgspec.structs import replace
 from wakeline.domain.calls import CallStatus, Lease, StopReason
 from wakeline.domain.episode import events as e
 from wakeline.domain.models import Model, Usage, estimate_tokens
-from wakeline.domain.supervision import Grant, Policy
+from wakeline.domain.supervision import Grant, Policy, Supervision
 from wakeline.errors import NotFound
 from wakeline.log import Aggregate, Artifact, Kind, Log, Stamp, Value
 
 _MESSAGE_OVERHEAD_BYTES = 48
+_TAKEOVER_S = 35
+"""The longest that an owner goes without a commit, and then the wait for its ticket."""
 
 
 class Stage(Enum):
@@ -39,6 +41,7 @@ class Call(Value, frozen=True):
     adviser: Model | None = None
     expires_at: float | None = None
     under_grant: bool = False
+    unasked_under: Supervision | None = None
 
     @property
     def number(self) -> int:
@@ -74,6 +77,9 @@ class Episode(Value, frozen=True):
     """The model request that has no answer yet."""
     request_count: int = 0
     failed_requests: int = 0
+    stalled: str = ""
+    """Why no model can answer."""
+    answered_by: str = ""
     failed_calls: tuple[tuple[str, str], ...] = ()
     """Tool and arguments of each call that failed since the world last changed."""
     usage: Usage = Usage()
@@ -121,12 +127,17 @@ class Episode(Value, frozen=True):
 
 def evolve(episode: Episode, event: e.EpisodeEvent, stamp: Stamp) -> Episode:
     if stamp.at != episode.clock:
-        # A new owner's first commit closes a gap in which nothing ran.
-        running_s = episode.running_s if type(event) is e.OwnerChanged else episode.running_s_at(stamp.at)
+        # Before a new owner's first commit there may have been hours with no planner at all.
+        until = min(stamp.at, episode.clock + _TAKEOVER_S) if type(event) is e.OwnerChanged else stamp.at
+        running_s = episode.running_s_at(until)
         episode = replace(episode, clock=stamp.at, running_s=running_s)
     match event:
         case e.CallStarted():
-            return _change_call(episode, event.call, stage=Stage.RUNNING, under_grant=event.under_grant)
+            approved = (call := episode.call(event.call)) and call.stage is Stage.APPROVAL
+            profile = None if approved else episode.policy.supervision
+            return _change_call(
+                episode, event.call, stage=Stage.RUNNING, under_grant=event.under_grant, unasked_under=profile
+            )
         case e.CallFinished():
             return _finish_call(episode, event)
         case e.ModelRequested():
@@ -136,6 +147,7 @@ def evolve(episode: Episode, event: e.EpisodeEvent, stamp: Stamp) -> Episode:
                 episode,
                 request=None,
                 failed_requests=0,
+                answered_by=event.model,
                 usage=episode.usage + event.usage,
                 prompt_tokens=event.usage.tokens,
                 turns=(*episode.turns, episode.turn) if episode.turn else (),
@@ -147,6 +159,10 @@ def evolve(episode: Episode, event: e.EpisodeEvent, stamp: Stamp) -> Episode:
         case e.ModelFailed():
             failed = episode.failed_requests + 1
             return replace(episode, request=None, failed_requests=failed, usage=episode.usage + event.usage)
+        case e.ModelsExhausted():
+            return replace(episode, stalled=event.reason)
+        case e.RetryOrdered():
+            return replace(episode, stalled="", failed_requests=0)
         case e.EpisodeStarted():
             size = event.prompt.size + event.tools.size + len(event.task.encode())
             return replace(episode, start=event, started=stamp, stops=event.stops, prompt_tokens=estimate_tokens(size))
@@ -169,7 +185,7 @@ def evolve(episode: Episode, event: e.EpisodeEvent, stamp: Stamp) -> Episode:
             return _change_call(replace(episode, usage=episode.usage + event.usage), event.call, stage=Stage.PROPOSED)
         case e.ApprovalRequested():
             return _change_call(episode, event.call, stage=Stage.APPROVAL, expires_at=event.expires_at)
-        case e.ApprovalGranted():
+        case e.ApprovalGranted() | e.TimeCounted():
             return episode
         case e.MotionsGranted():
             return replace(episode, grant=event.grant)
@@ -185,7 +201,7 @@ def evolve(episode: Episode, event: e.EpisodeEvent, stamp: Stamp) -> Episode:
         case e.EpisodePaused():
             return replace(episode, status=e.Status.WAITING)
         case e.EpisodeEnding():
-            return replace(episode, ending=event)
+            return replace(episode, ending=event, stalled="")
         case e.GoalChecked():
             return replace(episode, check=event)
         case e.EpisodeEnded():

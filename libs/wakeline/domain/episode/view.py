@@ -9,7 +9,8 @@ import msgspec
 from wakeline.domain.calls import CallStatus, StopReason
 from wakeline.domain.episode.events import Budget, EpisodeEvent, RobotQueued, Status
 from wakeline.domain.episode.state import Call, Episode, Stage
-from wakeline.domain.models import Usage
+from wakeline.domain.models import RULES, Usage
+from wakeline.domain.tiers import Tier
 from wakeline.log import Artifact, Commit
 from wakeline.robotics.goals import Predicate
 
@@ -64,6 +65,7 @@ class EpisodeView(msgspec.Struct):
     questions: list[QuestionView]
     unresolved: list[UnknownView]
     model: str
+    tier: Tier | None
     goal: tuple[Predicate, ...]
     scene: str | None
     seed: int
@@ -108,6 +110,8 @@ def view(episode: Episode) -> EpisodeView:
     def at_stage(stage: Stage) -> list[tuple[str, Call]]:
         return [(episode.call_id(call.number), call) for call in episode.calls if call.stage is stage]
 
+    retry = f"No model could answer ({episode.stalled}). Answer with anything to try again, or cancel."
+    stalled = [QuestionView(episode.call_id(0), retry)] if episode.stalled else []
     return EpisodeView(
         id=episode.id,
         task=terms.task,
@@ -132,12 +136,13 @@ def view(episode: Episode) -> EpisodeView:
             )
             for id, call in at_stage(Stage.APPROVAL)
         ],
-        questions=[QuestionView(id, call.content) for id, call in at_stage(Stage.QUESTION)],
+        questions=[QuestionView(id, call.content) for id, call in at_stage(Stage.QUESTION)] + stalled,
         unresolved=[
             UnknownView(id, call.proposed.tool, arguments_of(call), call.content)
             for id, call in at_stage(Stage.UNKNOWN)
         ],
-        model=terms.model.id,
+        model=episode.answered_by or terms.model.id,
+        tier=None if terms.model.id == RULES else terms.tier,
         goal=terms.goal,
         scene=terms.scene,
         seed=terms.seed,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from wakeline.cli.commands.options import Animation, AsJson
-from wakeline.cli.connect import READING, connect
+from wakeline.cli.connect import ACTING, READING, connect
 from wakeline.cli.printing import Json, describe_approval, say, say_json, show_result
 from wakeline.cli.watch import exit_status, run_episode
 from wakeline.client import Client, path
@@ -30,12 +30,12 @@ def run(
     scene: Annotated[str, typer.Option(help="A built-in scene; by default, the one that fits the task.")] = "auto",
     robot: Annotated[str | None, typer.Option(help="Which robot; needed if hardware is configured.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Lays out the scene.")] = 0,
-    model: Annotated[str | None, typer.Option(help="A model's id, or `rules`.")] = None,
+    model: Annotated[str | None, typer.Option(help="A model's id, a tier, `auto` or `rules`.")] = None,
     animation: Animation = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one episode and print it. Exits 0 only if it completes, and 3 if it waits with no terminal to ask."""
-    with connect() as client:
+    with connect(ACTING) as client:
         request = {"task": task, "scene": scene, "robot": robot, "seed": seed, "model": model}
         episode = run_episode(client, request, animation, err=as_json)
     if as_json:
@@ -87,7 +87,7 @@ def deny(id: Approval, reason: Reason = "", as_json: AsJson = False) -> None:
 @app.command()
 def answer(episode: str, text: str, as_json: AsJson = False) -> None:
     """Answer the question that an episode asks."""
-    with connect() as client:
+    with connect(ACTING) as client:
         _post(client, path("episodes", episode, "answer"), {"answer": text}, as_json)
 
 
@@ -101,7 +101,7 @@ def resolve(
     """Settle a call whose outcome is unknown."""
     if "-" not in call:
         raise Invalid("give the call's id, such as ep_0123-4; `wakeline replay EPISODE` shows it")
-    with connect() as client:
+    with connect(ACTING) as client:
         route = path("episodes", call.rpartition("-")[0], "calls", call, "resolve")
         _post(client, route, {"outcome": outcome, "note": note}, as_json)
 
@@ -109,12 +109,12 @@ def resolve(
 @app.command()
 def cancel(episode: str, reason: Reason = "", as_json: AsJson = False) -> None:
     """End an episode, interrupting any call that is running."""
-    with connect() as client:
+    with connect(ACTING) as client:
         _post(client, path("episodes", episode, "cancel"), {"reason": reason}, as_json)
 
 
 def _decide(id: str, body: Json, as_json: bool) -> None:
-    with connect() as client:
+    with connect(ACTING) as client:
         episode = client.get(path("episodes", id.partition("-")[0]))
         approval = next((each for each in episode["approvals"] if id in (each["id"], episode["id"])), None)
         if approval is None:

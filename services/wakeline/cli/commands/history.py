@@ -15,7 +15,7 @@ app = typer.Typer()
 @app.command()
 def replay(id: Annotated[str, typer.Argument(help="An episode's id.")], as_json: AsJson = False) -> None:
     """Print an episode's trajectory, from the log alone."""
-    with connect(READING) as client:
+    with connect(READING, create=False) as client:
         trajectory = client.get(path("episodes", id, "trajectory"))
     if as_json:
         return say_json(trajectory)
@@ -27,7 +27,7 @@ def replay(id: Annotated[str, typer.Argument(help="An episode's id.")], as_json:
 @app.command()
 def sql(query: Annotated[str, typer.Argument(help="A SELECT; try SHOW TABLES.")], as_json: AsJson = False) -> None:
     """Run read-only SQL over the traces."""
-    with connect(QUERYING) as client:
+    with connect(QUERYING, create=False) as client:
         result = client.post(path("query"), {"sql": query})
     say_json(result) if as_json else show_table(result["columns"], result["rows"])
 
@@ -35,7 +35,7 @@ def sql(query: Annotated[str, typer.Argument(help="A SELECT; try SHOW TABLES.")]
 @app.command()
 def verify(as_json: AsJson = False) -> None:
     """Check every hash chain and artifact. Exits 0 only if the log is whole."""
-    with connect(READING) as client:
+    with connect(READING, create=False) as client:
         report = client.post(path("verify"))
     if as_json:
         say_json(report)

@@ -37,6 +37,7 @@ def reset(
 ) -> None:
     """Clear the emergency stop (admins only)."""
     with connect(_ROBOTS_ONLY) as client:
+        client.patience_s = 0  # A reset that got through only later could clear a stop that its admin never saw.
         answer = client.post(path("robots", robot, "reset") if robot else path("reset"), {"stop_id": stop_id})
     say_json(answer) if as_json else _show([answer] if robot else answer)
 

@@ -9,6 +9,7 @@ import typer
 
 from wakeline.cli.commands.options import Animation
 from wakeline.cli.printing import say
+from wakeline.client import Client
 from wakeline.errors import Invalid, unknown
 
 if TYPE_CHECKING:
@@ -30,12 +31,11 @@ def up(
     """Run everything in the foreground."""
     from wakeline.cli.stack.stack import running
     from wakeline.cli.watch import run_episode
-    from wakeline.client import Client
 
     settings = _settings(host, port)
     with suppress(KeyboardInterrupt), running(settings, settings.env.host, settings.env.port) as addresses:
         with Client(addresses.url, settings.data.token()) as client:
-            _describe(settings, client.get("/v1/supervision")["supervision"])
+            _describe(settings, client)
             if task:
                 say("")
                 run_episode(client, {"task": task, "scene": "auto"}, animation)
@@ -77,17 +77,21 @@ def _settings(host: str | None, port: int | None) -> "Settings":
     return settings
 
 
-def _describe(settings: "Settings", supervision: str) -> None:
-    budget = settings.config.budget
+def _describe(settings: "Settings", client: Client) -> None:
+    budget, spend = settings.config.budget, settings.config.spend
     providers = ", ".join(f"{each.name} ({each.base_url.host})" for each in settings.providers)
-    model = settings.default_model
-    if model == "rules":
-        model = "the built-in rule planner" + "; set WAKELINE_MODEL to use the provider" * bool(providers)
-    usd = "no USD cap" if budget.usd is None else f"${budget.usd:g}"
+    listed = client.get("/v1/models")["data"]
+    models = ", ".join([f"{each['id']} ({each['status']})" for each in listed if "provider" in each][:8])
+    if settings.env.model == "rules" or all("provider" in each for each in listed):
+        models = "none in use, so the built-in rule planner" + "; WAKELINE_MODEL picks one" * bool(providers)
+    usd = "" if budget.usd is None else f", ${budget.usd:g}"
+    caps = [f"{name.replace('_', ' ')} {limit:,.10g}" for name, limit in spend if isinstance(limit, int | float)]
     say(f"data:        {settings.data.path}")
     say(f"admin token: {'from WAKELINE_TOKEN' if settings.env.token else settings.data.path / 'token'}")
     say(f"providers:   {providers or 'none'}")
-    say(f"planner:     {model}")
-    say(f"supervision: {supervision}")
-    caps = f"{budget.tool_calls} tool calls, {budget.seconds:g} s, {budget.tokens:,} tokens, {usd}"
-    say(f"caps:        each episode {caps}")
+    say(f"models:      {models}")
+    say(f"supervision: {client.get('/v1/supervision')['supervision']}")
+    say(f"caps:        {', '.join(caps)}")
+    say(f"an episode:  {budget.tool_calls} tool calls, {budget.seconds:g} s, {budget.tokens:,} tokens{usd}")
+    if unknown_tools := set(settings.config.tools.preapproved) - {each["name"] for each in client.get("/v1/tools")}:
+        say(f"warning: preapproved, but not offered by any host yet: {', '.join(sorted(unknown_tools))}", "yellow")

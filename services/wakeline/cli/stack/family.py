@@ -73,7 +73,7 @@ class Family:
             if self._stopping.is_set():
                 return
             killed = status == -signal.SIGKILL
-            if not killed and status != 0:
+            if not killed:
                 child.failure = status
             crashing = not killed and time.monotonic() - started < _STEADY_S
             backoff_s = min(backoff_s * 2, _MAX_BACKOFF_S) if crashing else 0.1

@@ -53,6 +53,9 @@ def config(store: Path, port: int, password: str) -> str:
         {
             "listen": f"127.0.0.1:{port}",
             "authorization": {"user": "wakeline", "password": password, "timeout": 10},
+            # A paused service is dropped within seconds, so that it stops being handed its share of the requests.
+            "ping_interval": "1s",
+            "ping_max": 3,
             # The default size limit is a share of the free disk, and so shrinks below the store as the disk fills.
             "jetstream": {"store_dir": str(store), "sync_interval": "always", "max_file_store": 1 << 60},
         },

@@ -14,12 +14,12 @@ from wakeline.cli.stack import nats_server
 from wakeline.cli.stack.family import Child, Family
 from wakeline.client import Client
 from wakeline.errors import Conflict, Problem, Unavailable
-from wakeline.places import Addresses, DataFolder
+from wakeline.places import Addresses, DataFolder, settings_given
 from wakeline.ports import free_port, listen
 from wakeline.settings import Settings
 
-# Physics, ClickHouse and users' tools can block, so none shares a process with the planner or the emergency stop.
-_PROCESSES = (("analyzer",), ("robots",), ("sim",), ("router", "gateway"), ("models", "planner"), ("executor",))
+# Physics, ClickHouse, embeddings and users' code can block, so none shares a process with the planner or the stop.
+_PROCESSES = (("analyzer",), ("router",), ("robots",), ("sim",), ("gateway",), ("models", "planner"), ("executor",))
 _READY_S = 180
 _LOCK_S = 2
 
@@ -40,6 +40,7 @@ def running(settings: Settings, host: str, port: int, services: Collection[str] 
             f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{listener.getsockname()[1]}",
             f"nats://wakeline:{password}@127.0.0.1:{nats_port}",
             None if services is None else list(services),
+            settings_given(),
         )
         env = {"GRPC_VERBOSITY": "ERROR", **os.environ} | {
             "WAKELINE_DATA": str(data.path),

@@ -15,13 +15,13 @@ from wakeline.domain.episode.events import EpisodeEvent
 from wakeline.domain.episode.state import EpisodeLog, open_episode, visible
 from wakeline.domain.episode.view import EpisodeView, Step, Trajectory, steps, trajectory
 from wakeline.errors import NotFound, Unauthorized
-from wakeline.gateway.call import OPERATOR, Call, Fields, Text, Wait, guard, respond
+from wakeline.gateway.call import OPERATOR, Call, Fields, Name, Text, Wait, guard, respond
+from wakeline.gateway.streaming import event_stream
 from wakeline.log import Commit
 from wakeline.log.commit import artifacts_in
 from wakeline.robotics.goals import Predicate
 from wakeline.robotics.scenes import MAX_SEED
 
-Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
 _SHOWN_INLINE = ("image/png", "image/jpeg", "image/gif", "text/plain", "application/json")
 
 
@@ -90,8 +90,7 @@ async def follow_episode(
     request: Call, id: str, after: Annotated[int, Parameter(header="Last-Event-ID", ge=0)] = 0
 ) -> Stream:
     log, commits = await _replay(request, id)
-    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return Stream(_events(request, log, commits, after), media_type="text/event-stream", headers=headers)
+    return event_stream(_events(request, log, commits, after))
 
 
 async def _replay(request: Call, id: str) -> tuple[EpisodeLog, list[Commit[EpisodeEvent]]]:

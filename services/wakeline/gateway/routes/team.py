@@ -75,8 +75,9 @@ async def read_supervision(request: Call) -> Profile:
 @post("/supervision", status_code=200, opt=ADMIN, summary="Change the supervision profile, for running episodes too")
 async def set_supervision(request: Call, data: Profile) -> Profile:
     await request.gateway.team.refresh()
-    await request.gateway.team.apply(change_supervision, SupervisionChanged(data.supervision), request.user.name)
-    return data
+    change = SupervisionChanged(data.supervision, command=request.new_id())
+    await request.gateway.team.apply(change_supervision, change, request.user.name)
+    return Profile(request.gateway.team.state.supervision)
 
 
 def _tokens(request: Call) -> list[TokenView]:

@@ -29,7 +29,7 @@ def _step(draft: Draft) -> None:
     terms = episode.terms
     if episode.running_s_at(draft.stamp.at) >= terms.budget.seconds:
         _out_of_budget(draft, StopReason.TIME_BUDGET)
-    elif episode.request is not None or (episode.lease is None and terms.needs_robot):
+    elif episode.request is not None or episode.stalled or (episode.lease is None and terms.needs_robot):
         return
     elif any(call.stage is not Stage.DONE for call in episode.calls):
         _step_calls(draft)

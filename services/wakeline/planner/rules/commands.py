@@ -14,6 +14,8 @@ def apply(draft: Draft, body: c.Decide | c.Answer | c.Resolve | c.Cancel) -> Non
     match body:
         case c.Decide():
             _decide(draft, body)
+        case c.Answer() if draft.episode.stalled and not body.call:
+            draft.emit(e.RetryOrdered())
         case c.Answer():
             draft.finish(_waiting(draft, body.call, Stage.QUESTION, "an answer"), CallStatus.OK, body.text)
         case c.Resolve():

@@ -3,7 +3,7 @@
 from wakeline.domain.calls import CallStatus, Effect, StopReason
 from wakeline.domain.episode import events as e
 from wakeline.domain.episode.state import Call, Stage
-from wakeline.domain.models import Completion, Failure, Refusal, ToolCall, Usage
+from wakeline.domain.models import Completion, Failure, Refusal, Remedy, ToolCall, Usage
 from wakeline.planner.rules import advice, budget
 from wakeline.planner.rules import inputs as i
 from wakeline.planner.rules.advance import conclude
@@ -13,6 +13,7 @@ from wakeline.planner.rules.pending import CheckGoal, LeaseRobot, ReleaseRobot, 
 from wakeline.planner.rules.toolbox import Toolbox
 
 MAX_MODEL_ATTEMPTS = 5
+_COUNT_TIME_S = 30
 
 
 def record(draft: Draft, result: i.Result) -> None:
@@ -45,6 +46,8 @@ def record(draft: Draft, result: i.Result) -> None:
             draft.end(StopReason.ROBOT_UNAVAILABLE, f"Stopped: {result.reason}")
         case i.Checked() if CheckGoal() in pending(episode):
             draft.emit(e.GoalChecked(result.check.verified, result.check.recording, result.check.error))
+        case i.Tick() if episode.queued is None and draft.stamp.at - episode.clock >= _COUNT_TIME_S:
+            draft.emit(e.TimeCounted())
         case i.Released() if ReleaseRobot() in pending(episode):
             conclude(draft)
 
@@ -52,8 +55,8 @@ def record(draft: Draft, result: i.Result) -> None:
 def _model_replied(draft: Draft, result: i.ModelReplied) -> None:
     episode = draft.episode
     match result.reply:
-        case Completion(text, calls, usage):
-            draft.emit(e.ModelAnswered(text, usage))
+        case Completion(text, calls, usage, model):
+            draft.emit(e.ModelAnswered(text, usage, "" if model == episode.terms.model.id else model))
             for call in calls:
                 _propose(draft, call, result.toolbox)
             if not calls:
@@ -61,9 +64,12 @@ def _model_replied(draft: Draft, result: i.ModelReplied) -> None:
         case Refusal(reason):
             draft.emit(e.ModelAnswered(reason))
             draft.end(StopReason.GAVE_UP, reason)
-        case Failure(reason, retry, usage):
-            draft.emit(e.ModelFailed(reason, usage))
-            give_up_on_model(draft, reason, now=not retry)
+        case Failure(reason, remedy, usage, model):
+            draft.emit(e.ModelFailed(reason, usage, "" if model == episode.terms.model.id else model))
+            if remedy is Remedy.NONE:
+                draft.end(StopReason.MODEL_ERROR, f"The model failed: {reason}")
+            else:
+                give_up_on_model(draft, reason, now=remedy is Remedy.PERSON)
         case None:
             reason = "the models service went silent"
             draft.emit(e.ModelFailed(reason, budget.lost_usage(episode.terms.model, episode.prompt_tokens)))
@@ -71,8 +77,13 @@ def _model_replied(draft: Draft, result: i.ModelReplied) -> None:
 
 
 def give_up_on_model(draft: Draft, reason: str, *, now: bool = False) -> None:
-    if now or draft.episode.failed_requests >= MAX_MODEL_ATTEMPTS:
-        draft.end(StopReason.MODEL_ERROR, f"The model failed: {reason}")
+    """Nobody would look for a chat turn that waits, so that ends instead."""
+    episode = draft.episode
+    if episode.ending is None and (now or episode.failed_requests >= MAX_MODEL_ATTEMPTS):
+        if episode.terms.private:
+            draft.end(StopReason.MODEL_ERROR, f"The model failed: {reason}")
+        else:
+            draft.emit(e.ModelsExhausted(reason))
 
 
 def _propose(draft: Draft, call: ToolCall, toolbox: Toolbox) -> None:
@@ -92,7 +103,7 @@ def _adviser_replied(draft: Draft, call: Call, result: i.AdviserReplied) -> None
         usage = budget.lost_usage(call.adviser, advice.input_tokens(episode, call))
     else:
         usage = Usage() if isinstance(reply, Refusal) else reply.usage
-    draft.emit(e.AdviceGiven(call.number, call.adviser.id, verdict, reason, usage))
+    draft.emit(e.AdviceGiven(call.number, getattr(reply, "model", "") or call.adviser.id, verdict, reason, usage))
     if episode.ending:
         return
     if verdict is e.Verdict.DENY:
