@@ -6,11 +6,12 @@ import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
 from typing import Protocol
 
 from wakeline.domain.episode.events import Status
 from wakeline.domain.episode.view import EpisodeView
-from wakeline.domain.models import Tier
+from wakeline.domain.tiers import Tier
 from wakeline.errors import Forbidden
 from wakeline.state import State
 
@@ -117,11 +118,9 @@ class Intent:
         return False
 
     async def answer(self, state: State, ask: Ask) -> Answer:
-        if inspect.iscoroutinefunction(self.reply):
-            result = self.reply(state, ask)
-        else:
-            result = await asyncio.to_thread(self.reply, state, ask)
-        reply: object = await result if inspect.isawaitable(result) else result
+        call: Callable[[], object] = partial(self.reply, state, ask)
+        result = call() if inspect.iscoroutinefunction(self.reply) else await asyncio.to_thread(call)
+        reply = await result if inspect.isawaitable(result) else result
         if not isinstance(reply, str | Answer):
             raise TypeError(f"the intent {self.name} returned {type(reply).__name__}, not text")
         return Answer(reply) if isinstance(reply, str) else reply

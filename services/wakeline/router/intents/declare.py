@@ -8,13 +8,17 @@ from wakeline.intents import Filter, Intent, Reply, intent
 from wakeline.router.reading.commands import Action, Rule
 from wakeline.router.reading.words import lines
 
+_EXAMPLES = Path(__file__).with_name("examples")
+
 
 def built_in(*filters: Filter, one_filter: bool = False) -> Callable[[Reply], Intent]:
-    """In its file of examples, a line that starts with + lists more words that the reply accounts for."""
+    """In its file of examples, "+ WORDS" are more words that the reply accounts for, and "* THINGS" is a catalogue."""
 
     def declare(reply: Reply) -> Intent:
-        written = lines(Path(__file__).with_name("examples") / f"{reply.__name__}.txt")
-        examples = [line for line in written if not line.startswith("+")]
+        written = lines(_EXAMPLES / f"{reply.__name__}.txt")
+        examples = [line for line in written if not line.startswith(("+", "*"))]
+        for things in (line[2:] for line in written if line.startswith("*")):
+            examples += [frame.format(things) for frame in lines(_EXAMPLES / "catalogue.txt")]
         words = [word for line in written if line.startswith("+") for word in line[1:].split()]
         return intent(examples, filters=filters, one_filter=one_filter, words=words)(reply)
 

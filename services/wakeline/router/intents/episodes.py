@@ -71,21 +71,29 @@ async def explain_failure(state: State, ask: Ask) -> str | Answer:
     episode = await find(state, ask if ask.episode or ask.statuses else replace(ask, statuses=(Status.FAILED,)))
     if isinstance(episode, str):
         return episode
-    if episode.status not in (Status.FAILED, Status.CANCELLED):
-        return Answer(f"It has not failed. {describe(episode)}", episode.id)
+    if episode.status in (Status.FAILED, Status.CANCELLED):
+        return Answer(await _explain(state, episode), episode.id)
+    text = f"It has not failed. {describe(episode)}"
+    earlier = None if selection.named(ask) else await find(state, replace(ask, statuses=(Status.FAILED,)))
+    if earlier and not isinstance(earlier, str):
+        text += f"\nThe last failure: {await _explain(state, earlier)}"
+    return Answer(text, episode.id)
+
+
+async def _explain(state: State, episode: EpisodeView) -> str:
     ended = "failed" if episode.status is Status.FAILED else "was cancelled"
     reason = _REASONS.get(episode.stop_reason) if episode.stop_reason else None
     text = f"{episode.id} ({brief(episode.task)}) {ended}: {reason or 'it stopped'} ({episode.stop_reason})."
     if episode.answer:
         text += f" Its last word: {brief(episode.answer, 400)}"
     if not (failed := [call for call in episode.calls if call.status is not CallStatus.OK]):
-        return Answer(f"{text}\nNo tool call failed, of {len(episode.calls)}.", episode.id)
+        return f"{text}\nNo tool call failed, of {len(episode.calls)}."
     results = await _results(state, episode)
     calls = [
         f"{call.tool} ({call.id}), {call.status}: {brief(results.get(call.id) or 'no result', 200)}" for call in failed
     ]
     heading = f"{text}\n{len(failed)} of {counted(len(episode.calls), 'tool call')} did not succeed, latest first:"
-    return Answer(listing(heading, calls[::-1], 5), episode.id)
+    return listing(heading, calls[::-1], 5)
 
 
 @built_in()
@@ -140,4 +148,4 @@ def _needs(episode: EpisodeView) -> list[str]:
 
 async def _results(state: State, episode: EpisodeView) -> dict[str, str]:
     where = f"{selection.equals('episode_id', episode.id)} AND status != 'ok'"
-    return {id: result for id, result in await state.sql(f"SELECT id, result FROM tool_calls WHERE {where}")}
+    return {id: str(result) for id, result in await state.sql(f"SELECT id, result FROM tool_calls WHERE {where}")}

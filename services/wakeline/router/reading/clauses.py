@@ -31,14 +31,17 @@ class Clause:
 
 _COURTESY = (
     r"please|pretty please|kindly|(?:many )?thanks(?: a lot| so much| in advance)?|thank you(?: very much| so much)?"
-    r"|cheers|real quick|really quick|quickly|for me|for us|if (?:you|we) (?:can|could|would|will|please)(?= ?$)"
+    r"|cheers|real quick|really quick|quickly|(?<!ing )(?<!wait )(?<!there )(?<!requests )(?<!questions )for (?:me"
+    r"|us)|if (?:you|we) (?:can|could|would|will|please)(?= ?$)"
     r"|if you (?:do|would) not mind|if possible|if (?:it is |that is )?(?:not too much|no) trouble|if that is ok"
     r"|(?:when|whenever|if) you (?:get|have) (?:a|the) (?:chance|moment|sec|second|minute|min)"
     r"|(?:when|whenever) you(?: are)? (?:can|ready)|at your convenience|by the way|btw|lol|haha|mate|buddy|dude|bro"
     r"|wakeline(?= ?$)|out of (?:curiosity|interest)|by any chance|no rush|no worries|asap"
 )
 _GREETING = (
-    r"(?:hi|hey|hello|hiya|howdy|yo)(?: there| wakeline| robot| team| all| again)?|ok|so|well|um+|uh+|hm+|oh|ah|ugh"
+    r"oh no+|uh oh|sup|greetings|let us (?:see(?: what (?:it|you|this thing) can do)?|go|test it|try it"
+    r"|try something(?: \w+)?|get (?:going|started|to work))(?= ?$)|(?:hi|hey|hello|hiya|howdy|yo)(?: there| wakeline"
+    r"| robot| team| all| again)?|ok|so|well|um+|uh+|hm+|oh|ah|ugh"
     r"|argh|oops|whoops|whoa|woah|wow|yikes|eek|damn|dammit|crap|shit|omg|god|huh|meh|alright|all right|cool|awesome"
     r"|(?:good )?(?:morning|afternoon|evening)|sorry(?: to (?:bother|bug|interrupt)(?: you)?)?|excuse me|actually"
     r"|anyway|anyways|just|and|but|also|then|now|yes|yeah|yep|sure|wait|hang on|hold on|no(?: no)+|never mind"
@@ -60,7 +63,8 @@ _BREAK = re.compile(
     r"| (?:because|so that|so(?= i | we )|since(?= i | we | it )|as(?= i | we | it )))"
 )
 _RUN_ON = re.compile(
-    rf"(?<!know)(?<!wonder)(?<!wondering)(?<!curious)(?<!see) (?={_WH} {_AUXILIARY} |how (?:much|many) |c(?:an|ould) you )"
+    rf"(?<!know)(?<!wonder)(?<!wondering)(?<!curious)(?<!see)(?<!forgot)(?<!forget)(?<!remember)(?<!sure)"
+    rf"(?<!idea) (?={_WH} {_AUXILIARY} |how (?:much|many) |c(?:an|ould) you )"
 )
 _WISH = re.compile(
     r"(?:i|we)(?: am| are| was| were| would| will| just| really| still| also)* "
@@ -77,11 +81,25 @@ _SUBJECT = re.compile(
 _FINITE = re.compile(
     r"(?<! we)(?<! i)(?<! you)(?<! that)(?<! which) "
     r"(?:is|are|was|were|has|have|had|will|does|did|keeps?|looks|seems?|wants|needs|says|went|came|broke|fell|got)\b"
-    r"|^(?:the|that|my|our|this) (?:(?!that|which|last|latest|recent)\w+ |(?:last|latest) \w+ )+\w+ed\b(?! episode| run)"
+    r"|^(?:the|that|my|our|this) (?:(?!that|which|last|latest|recent)\w+ |(?:last|latest) \w+ )+\w+ed\b(?! episode"
+    r"| run)"
+    r"|^(?:logged|signed|sat|woke|walked|stepped|arrived|joined|started|kicked|ran|left|finished) (?:in|on|down|up"
+    r"|out|off|an?|the|my)\b"
     r"|^(?:looks|seems|sounds|been|got|came|went|(?!pending|running|waiting|remaining|\w*thing)\w{2,}ing) "
     r"(?:like|to|up|out|back|in|into|a|an|the|my|our|some|away|home|off|on|for)\b"
 )
-_QUESTION = re.compile(rf"(?!when (?:i|we|you|it|the)\b|have (?:been|to)\b|(?:was|am) \w+ing\b){_ASKS}\b")
+_QUESTION = re.compile(
+    r"(?!when (?:i|we|you|it|the)\b|have (?:been|to|not)\b|(?:do|can) not (?:know|remember|recall|see|tell|find)\b"
+    rf"|(?:was|am) \w+ing\b){_ASKS}\b"
+)
+_NOUN_FIRST = re.compile(rf"{any_of('verb')} (?:of|is|was|has|are|went|looks|seems)\b")
+_MOTIVE = re.compile(
+    r"(?:(?:i|we) )?(?:need|want) (?:an?|some|something) (?:\w+ )*for (?:a|my|our|the) (?:\w+ )?"
+    r"(?:demo|all hands|report|blog|paper|visitors?|investors?|team|meeting|talk|slides?|deck|boss|manager"
+    r"|presentation|standup|review)\b"
+    r"|(?:have|do|can) not (?:\w+ed|been|seen|know|remember|recall|see|tell|find)\b|not sure\b|no (?:idea|clue)\b"
+    r"|(?:want|need|have|about|trying) to (?:head|leave|go|write|plan|make sure|wrap|finish)\b"
+)
 _CONTINUES = re.compile(rf"(?:or not|if any|if so|{any_of('noun_or_verb')}$)")
 
 
@@ -93,7 +111,7 @@ def split(text: str) -> list[Clause]:
         if not raw:
             continue
         clause = _clause(raw, before, after)
-        if _SUBJECT.match(clause.text) and not _WISH.match(clause.text) and (run_on := _RUN_ON.search(raw)):
+        if (run_on := _RUN_ON.search(raw)) and _clause(raw[: run_on.start()], before, "").kind is Kind.REMARK:
             clauses += [_clause(raw[: run_on.start()], before, ""), _clause(raw[run_on.end() :], "", after)]
         else:
             clauses.append(clause)
@@ -112,7 +130,9 @@ def _clause(raw: str, before: str, after: str) -> Clause:
         kind = Kind.CHATTER
     elif before and _CONTINUES.match(text):
         kind = Kind.FRAGMENT
-    elif _QUESTION.match(text) or _WISH.match(text):
+    elif _MOTIVE.match(text):
+        kind = Kind.REMARK
+    elif (_QUESTION.match(text) and not _NOUN_FIRST.match(text)) or _WISH.match(text):
         kind = Kind.REQUEST
     elif _SUBJECT.match(text) or _FINITE.search(text):
         kind = Kind.REQUEST if "?" in after else Kind.REMARK

@@ -44,7 +44,7 @@ _OPENING = re.compile(
     rf"(?:(?P<asking>{_ASKING}) |(?:i|we) (?:really |just )?(?:want|need|would like|would love)(?: you)? to "
     r"|i would (?:like|love|appreciate) it if you (?:could |would )?|it would be \w+ if you could "
     r"|let us |(?:it is )?time to |(?:you )?need to |you can (?=go ahead))?"
-    r"(?:(?:please|kindly|just|now|quickly|immediately|go ahead and|go and|try to|try and) )*"
+    r"(?:(?:please|kindly|just|now|quickly|immediately|go ahead and|go and|try to|try and|try(?= \w+ing )) )*"
     rf"(?:(?:have|make) {_ROBOT} |(?:get|tell|ask|use|i want|i need|i would like) {_ROBOT} to )?"
 )
 _GERUND = re.compile(r"(\w+?)(\w?)ing\b")
@@ -55,12 +55,22 @@ _HARMLESS_NEGATION = re.compile(
     r"|not (?:going anywhere|getting anywhere|working|safe|right|good|looking? (?:right|good|safe)|converging"
     r"|improving|learning|making progress|responding|worth it|what i (?:wanted|meant))|do not like)"
 )
-_UNFINISHED = re.compile(r"\b(?:is|was|are|were|be|goes|went|like|this|to|of|the)$")
+_ABOUT_THE_ORDER = re.compile(
+    r"\b(?:want\w*|need you|you (?:to|should|must|can|may|will)|do (?:it|this|that)|obey|follow|act|execute|serious\w*"
+    r"|real|really|request\w*|order|yet|allowed|supposed|next|ever|never|should|must|going to)\b"
+)
+_UNFINISHED = re.compile(
+    r"\b(?:is|was|are|were|be|goes|went|like|this|to|of|the|not|never|might|may|could|would|should|will|can|almost"
+    r"|nearly"
+    r"|for (?:later|tomorrow|tonight|next \w+|\w+day))$"
+)
 _ALARM = re.compile(
     r"(?:(?:wrong|bad) \w+|(?:too|way too) \w+(?: \w+)?|emergency|danger|help|smoke|fire|collision|enough|urgent"
     r"|(?:a )?(?:hand|person|human|someone|people) (?:in|near|inside) the \w+|changed? (?:of|my) (?:plans?|mind)"
-    r"|(?:new|next|first|simple|easy|quick|another) (?:task|job|one|test)(?: for you)?|(?:all )?(?:set|good|clear|ready)"
-    r"|(?:back from|done with) \w+|no longer needed|(?:for|as) (?:a|the) (?:demo|test|warm ?up))"
+    r"|(?:new|next|first|simple|easy|quick|another) (?:task|job|one|test)(?: for you)?"
+    r"|(?:all )?(?:set|good|clear|ready)"
+    r"|(?:back from|done with) \w+|(?:demo|test|show) time|(?:before|while) (?:i|we) (?:go|leave|forget|head \w+"
+    r"|log off|am \w+)|no longer needed|(?:for|as) (?:a|the) (?:demo|test|warm ?up))"
 )
 
 
@@ -90,7 +100,7 @@ def _order(clauses: Sequence[Clause]) -> tuple[str, str, bool]:
     opening = _OPENING.match(text)
     assert opening is not None
     text = text[opening.end() :]
-    if "mind" in opening[0] and (gerund := _GERUND.match(text)):
+    if re.search(r"\b(?:mind|try)\b", opening[0]) and (gerund := _GERUND.match(text)):
         stems = (gerund[1] + gerund[2], gerund[1] + gerund[2] + "e", gerund[1])
         text = next((stem for stem in stems if stem in LEXICON["verb"]), gerund[0]) + text[gerund.end() :]
     return text, opening[0].strip(), bool(opening["asking"])
@@ -99,7 +109,9 @@ def _order(clauses: Sequence[Clause]) -> tuple[str, str, bool]:
 def _may_lead(clause: Clause) -> bool:
     if clause.kind is Kind.CHATTER or _ALARM.fullmatch(clause.text):
         return "?" not in clause.after
-    return _is_aside(clause) and ":" not in clause.after and not _UNFINISHED.search(clause.text)
+    words = _HARMLESS_NEGATION.sub("", clause.text).split()
+    forbids = not LEXICON["negation"].isdisjoint(words) and _ABOUT_THE_ORDER.search(clause.text)
+    return _is_aside(clause, words) and not (forbids or ":" in clause.after or _UNFINISHED.search(clause.text))
 
 
 def _may_follow(clause: Clause) -> bool:
@@ -107,10 +119,12 @@ def _may_follow(clause: Clause) -> bool:
         return False
     if clause.kind is Kind.CHATTER or _ALARM.fullmatch(clause.text):
         return True
-    return _is_aside(clause) and clause.before != "but" and not clause.raw.startswith(("but ", "and ", "also "))
-
-
-def _is_aside(clause: Clause) -> bool:
-    """A plain statement that sets no condition, reports no speech and takes nothing back."""
     words = _HARMLESS_NEGATION.sub("", clause.text).split()
-    return clause.kind is Kind.REMARK and LEXICON["hedge"].isdisjoint(words) and LEXICON["negation"].isdisjoint(words)
+    adds = clause.raw.startswith(("but ", "and ", "also ", "then "))
+    doubts = not (LEXICON["doubt"].isdisjoint(words) and LEXICON["negation"].isdisjoint(words))
+    return _is_aside(clause, words) and not (adds or doubts)
+
+
+def _is_aside(clause: Clause, words: Sequence[str]) -> bool:
+    """A plain statement that sets no condition and reports no speech."""
+    return clause.kind is Kind.REMARK and LEXICON["hedge"].isdisjoint(words)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from wakeline.domain.episode.events import Status
-from wakeline.domain.models import Tier
+from wakeline.domain.tiers import Tier
 from wakeline.intents import LAST, Filter, Period
-from wakeline.router.reading.words import LEXICON, Names, is_identifier
+from wakeline.router.reading.words import LEXICON, Names
 
 Filters = dict[Filter, Any]
 
@@ -22,7 +22,7 @@ _NUMBERS = {word: number for number, word in enumerate(_NUMBER_WORDS, 2)} | {"fi
 _NUMBER = rf"(?:[1-9]\d{{0,5}}|{'|'.join(_NUMBERS)})"
 _STATUS_WORDS = {
     (Status.FAILED,): r"fail|fails|failed|failing|failures?|unsuccessful|errored|crashed|bombed|flopped|broke|wrong",
-    (Status.COMPLETED,): r"completed?|successful(?:ly)?|succeed(?:ed)?|successes|pass(?:ed|ing)?|worked",
+    (Status.COMPLETED,): r"completed?|successful(?:ly)?|succeed(?:ed)?|successes|pass(?:ed|ing)?|(?<!being )worked",
     (Status.CANCELLED,): r"cancelled|aborted|killed",
     (Status.RUNNING,): r"running|active|ongoing|in progress|in flight|underway|executing",
     (Status.WAITING,): r"waiting|paused|blocked|pending|stuck",
@@ -35,12 +35,14 @@ _ABOUT_ONE = re.compile(rf"\b(?:(?<!have )(?<!we )(?<!i )(?<!been )(?<!which )(?
 _ABOUT_MANY = re.compile(rf"\b{_MANY}\b|\bepisode (?:history|list|log)\b|\b(?:every|each) (?:\w+ )?{_ONE}\b")
 _ARTIFACTS = {
     "recording": re.compile(r"\b(?:recordings?|videos?|clips?|footage|gifs?|movies?|replays?)\b"),
-    "frame": re.compile(r"\b(?:frames?|images?|pictures?|photos?|snapshots?|stills|screenshots?)\b"),
+    "frame": re.compile(
+        r"\b(?:frames?|images?|(?<!big )(?<!overall )pictures?|photos?|snapshots?|stills|screenshots?)\b"
+    ),
     "checkpoint": re.compile(r"\b(?:checkpoints?|weights|policies)\b"),
     "report": re.compile(r"\breports\b|\b(?:the|a|any|latest|last|eval|evaluation) report\b"),
 }
 _ASKS_ABOUT = re.compile(
-    r"(?:\b(?:does|is|describe|explain|about|of|for|on|have) )(?P<name>\S+)"
+    r"(?:\b(?:does|is|describe|explain|about|of|for|on|have|what) )(?P<name>\S+)"
     r"(?= (?:do|does|for|take|takes|need|accept|return|work|available|cost|up|online|actually|exactly)\b|$)"
 )
 
@@ -59,33 +61,40 @@ def _name(word: str) -> str | None:
 
 
 # The filter, where it is found, how its value is read from the group `it`, and the words left in its place.
-_PATTERNS: list[tuple[Filter, re.Pattern[str], Callable[[str], Any], str | None]] = [
-    (filter, re.compile(rf"\b(?:{pattern})(?= |$)"), value, left)
-    for filter, pattern, value, left in [
-        (Filter.EPISODE, rf"(?:the )?(?:episode |run )?(?P<it>{EPISODE_ID})", str, "the episode"),
-        (Filter.DRIVE, r"(?:the )?(?:drive )?(?P<it>dr_\w+)", bool, "the drive"),
-        (Filter.DRIVE, r"(?P<it>drives?|sim2real)", bool, None),
-        (Filter.COUNT, rf"(?<=last )(?P<it>{_NUMBER})(?=$| (?:(?:{_STATUS}) )?{_MANY})", _count, ""),
-        (Filter.COUNT, rf"(?P<it>{_NUMBER})(?= (?:{_LATEST} )?(?:(?:{_STATUS}) )?{_MANY})", _count, ""),
-        (Filter.PERIOD, r"(?:from |for |of )?(?P<it>todays?)|(?<!a )daily", lambda _: Period.TODAY, ""),
-        (Filter.PERIOD, r"(?:from |for |of )?(?P<it>this month|month to date|monthly)", lambda _: Period.MONTH, ""),
-        (Filter.SCENE, rf"(?P<it>{SCENE})(?= (?:{_ONE}|{_MANY}|scene|drive|sim2real)\b)", scene_named, ""),
-        (Filter.MINE, rf"(?P<it>my)(?= (?:\w+ ){{0,3}}(?:{_ONE}|{_MANY})\b)", bool, "the"),
-        (Filter.MINE, r"(?P<it>i) (?:have )?(?:just )?(?:started|ran|run|launched|kicked off|submitted)", bool, None),
-        (Filter.TIER, r"(?P<it>cheap|standard|reasoning|vision)(?= (?:models?|tier|llms?)\b)", Tier, ""),
-        (Filter.TIER, r"(?<=for )(?P<it>reasoning|vision)|(?<=support )vision", lambda it: Tier(it or "vision"), "it"),
-        (Filter.TOOL, r"(?<=the )(?P<it>\S+)(?= tool\b)", _name, ""),
-        (Filter.SKILL, r"(?<=the )(?P<it>\S+)(?= skill\b)", _name, ""),
-        (
-            Filter.CAMERA,
-            r"(?P<it>wrist|overhead|top down|top|front|side|left|right|rear|head|hand|gripper|ceiling)"
-            r"(?= (?:cameras?|view|feed)\b)",
-            str,
-            "",
-        ),
-    ]
+_FOUND_BY: list[tuple[Filter, str, Callable[[str], Any], str | None]] = [
+    (Filter.EPISODE, rf"(?:the )?(?:episode |run )?(?P<it>{EPISODE_ID})", str, "the episode"),
+    (Filter.DRIVE, r"(?:the )?(?:drive )?(?P<it>dr_\w+)", bool, "the drive"),
+    (Filter.DRIVE, r"(?P<it>drives?|sim2real)", bool, None),
+    (Filter.COUNT, rf"(?<=last )(?P<it>{_NUMBER})(?=$| (?:(?:{_STATUS}) )?{_MANY})", _count, ""),
+    (Filter.COUNT, rf"(?P<it>{_NUMBER})(?= (?:{_LATEST} )?(?:(?:{_STATUS}) )?{_MANY})", _count, ""),
+    (Filter.PERIOD, r"(?:from |for |of )?(?P<it>todays?)|(?<!a )daily", lambda _: Period.TODAY, ""),
+    (Filter.PERIOD, r"(?:from |for |of )?(?P<it>this month|month to date|monthly)", lambda _: Period.MONTH, ""),
+    (Filter.SCENE, rf"(?P<it>{SCENE})(?= (?:{_ONE}|{_MANY}|scene|drive|sim2real)\b)", scene_named, ""),
+    (Filter.MINE, rf"(?P<it>my)(?= (?:\w+ ){{0,3}}(?:{_ONE}|{_MANY})\b)", bool, "the"),
+    (
+        Filter.MINE,
+        r"(?<!can )(?<!do )(?P<it>i) (?:have )?(?:just )?(?:started|ran|run|launched|kicked off|submitted)",
+        bool,
+        None,
+    ),
+    (Filter.TIER, r"(?P<it>cheap|standard|reasoning|vision)(?= (?:models?|tier|llms?)\b)", Tier, ""),
+    (Filter.TIER, r"(?<=for )(?P<it>reasoning|vision)|(?<=support )vision", lambda it: Tier(it or "vision"), "it"),
+    (Filter.TOOL, r"(?<=the )(?P<it>\S+)(?= tool\b)", _name, ""),
+    (Filter.SKILL, r"(?<=the )(?P<it>\S+)(?= skill\b)", _name, ""),
+    (
+        Filter.CAMERA,
+        r"(?P<it>wrist|overhead|top down|top|front|side|left|right|rear|head|hand|gripper|ceiling)"
+        r"(?= (?:cameras?|view|feed)\b)",
+        str,
+        "",
+    ),
 ]
-_LAST_EPISODE = re.compile(rf"\b{_LATEST} (?:(?:{_STATUS}) )?{_ONE}\b(?! history| list| log)|\b(?:that|this) {_ONE}\b")
+_PATTERNS = [(filter, re.compile(rf"\b(?:{where})(?= |$)"), value, left) for filter, where, value, left in _FOUND_BY]
+_LAST_EPISODE = re.compile(
+    rf"\b{_LATEST} (?:(?:{_STATUS}) )?{_ONE}\b(?! history| list| log| results)|\b(?:that|this) {_ONE}\b"
+    rf"|\bthe (?:current )?{_ONE} (?:cost|use|spend|burn|save|produce|record)"
+    rf"|\b(?:of|for|from|on) the (?:current )?{_ONE}$"
+)
 
 
 def extract(text: str, names: Names) -> tuple[str, Filters] | None:
@@ -126,9 +135,9 @@ def _without_names(text: str, names: Names, found: list[tuple[Filter, Any]]) -> 
         if "skill" in beside:
             continue
         # A model may be called "small" and a tool "list", so a plain word is a name only where it is used as one.
-        plain = word.isalpha() and not is_identifier(word) and filter is not Filter.ROBOT
+        plain = word.isalpha() and filter is not Filter.ROBOT
         if plain and filter not in beside and (word not in asked_about or word in LEXICON["common"]):
             continue
         found.append((filter, name or word))
         words[at] = "" if filter in beside else filter.value if "the" in beside[:1] else f"the {filter}"
-    return " ".join(filter_out for filter_out in words if filter_out)
+    return " ".join(word for word in words if word)

@@ -21,7 +21,8 @@ _TARGET = rf"(?:{_ALL}(?:{_MACHINE}|{_MOTION})|everything(?: that (?:moves|is mo
 _BUTTON = r"(?:estop|emergency (?:stop|halt|brake|shutdown|shutoff)|kill ?switch|panic button|(?:big )?red button)"
 _HALT = (
     rf"(?:stop|halt|freeze|estop|emergency (?:stop|halt)|hard stop)(?: (?:{_TARGET}|it|that|this))?"
-    r"(?: (?:from )?moving| dead| right there| there| in place| where (?:it is|they are|you are)| in (?:it is|their) tracks)?"
+    r"(?: (?:from )?moving| dead| right there| there| in place| where (?:it is|they are|you are)"
+    r"| in (?:it is|their) tracks)?"
     rf"|(?:(?:hit|press|push|trigger|engage|activate|slam|smash|pull|punch|do|issue|send|use|throw|fire|initiate"
     rf"|execute|perform|mash|trip|i need|we need|need|i want) )?(?:on )?(?:the |an? |that )?{_BUTTON}(?: button)?"
     rf"(?: (?:on |for )?{_TARGET})?"
@@ -29,16 +30,20 @@ _HALT = (
     rf"|(?:kill|cut) (?:the |all )?power(?: to {_TARGET})?|(?:shut|power) {_TARGET} (?:down|off)"
     rf"|bring {_TARGET} to (?:a|an) (?:immediate |complete |full |dead )?(?:stop|halt|standstill)"
     rf"|(?:{_TARGET}|full|everybody|everyone) (?:stop|halt|freeze)|make (?:it|them|{_TARGET}) stop(?: moving)?"
-    rf"|{_TARGET} (?:needs?|has|have) to stop(?: moving)?|{_TARGET} must stop|(?:i|we) need {_TARGET} (?:stopped|halted|to stop)"
-    r"|hold still|(?:hit|slam|slam on) the brakes|abort abort(?: abort)*"
+    rf"|{_TARGET} (?:needs?|has|have) to stop(?: moving)?|{_TARGET} must stop"
+    rf"|(?:i|we) need {_TARGET} (?:stopped|halted|to stop)"
+    r"|hold still|(?:hit|slam|slam on) the brakes|abort(?: abort)*|(?:kill|abort) everything"
 )
 _DANGER = (
     r"(?: before (?:it|they|someone|somebody|something|anyone) (?:hits?|breaks?|crash\w*|gets?|collides?|hurts?"
     r"|damages?|knocks?|drops?|falls?|smash\w*)(?: \w+){0,3}"
-    r"| (?:it|someone|somebody|there|the arm|the robot) is (?:going to|about to|in|a|an|too|\w+ing)(?P<why>(?: \w+){0,5}))?"
+    r"| (?:it|someone|somebody|there|the arm|the robot) is (?:going to|about to|in|a|an|too"
+    r"|\w+ing)(?P<why>(?: \w+){0,5}))?"
 )
 _STOP = re.compile(rf"(?:emergency )?(?:{_HALT}){_NOW}{_DANGER}")
 _STOPS = re.compile(r" [.,;!](?: [.,;!])* | and |(?<=stop) (?=stop)|(?<=halt) (?=halt)")
+_STOP_IT = re.compile(rf"(?:(?:stop|halt|end|scrap|ditch|axe) (?:it|that|this)|make it stop){_NOW}")
+_MENTIONS_MOTION = re.compile(rf"\b(?:{_MACHINE}|moving|hit\w*|crash\w*|collid\w+|collision|table|cube|smok\w+)\b")
 _URGING = re.compile(r"now|right now|immediately|at once|please|everything|all of them|all (?:robots|arms)|abort")
 
 
@@ -49,6 +54,9 @@ def stop(command: Command) -> Ask | None:
     if text in ("stop", "stop there", "stop now") and re.match(
         r"let|time|it is|(?:i|we|\w+ we)(?!.*you)", command.opening
     ):
+        return None
+    # "The episode is stuck, stop it" is a cancellation, and "my phone keeps ringing, stop it" is neither.
+    if _STOP_IT.fullmatch(text) and not _MENTIONS_MOTION.search(command.context) and _names_a_thing(command.context):
         return None
     parts = _STOPS.split(text)
     orders = [_STOP.fullmatch(part) for part in parts]
@@ -61,21 +69,29 @@ def stop(command: Command) -> Ask | None:
     return Ask(command.message, robot=command.names.spelled[named.pop()] if only_one else None)
 
 
-_DRIVE = r"(?:(?:sim2real |training )*drive|sim2real(?: training)?(?: loop| run| job| pipeline| cycle)?|training (?:run|loop|job))"
+_DRIVE = (
+    r"(?:(?:sim2real |training )*drive|sim2real(?: training)?(?: loop| run| job| pipeline| cycle)?"
+    r"|training (?:run|loop|job))"
+)
 _WHICH = (
-    r"(?:(?:the|that|this|my|our) )?(?:(?:last|latest|newest|most recent|current|currently|running|active|ongoing"
+    r"(?:(?:the|that|this|my|our) )?(?:(?:last|latest|newest|previous|most recent|current|currently|running|active"
+    r"|ongoing"
     r"|in progress|in flight|stuck|whole|damn) )*"
 )
 _WORK = (
     rf"(?P<work>(?:episode |run )?(?P<id>{EPISODE_ID})|{_WHICH}(?:(?P<scene>{SCENE}) )?"
-    rf"(?:(?P<drive>{_DRIVE}(?: dr_\w+)?|dr_\w+)|episode|run|rollout|task|job|attempt)|the (?:last|latest|current|running) one)"
+    rf"(?:(?P<drive>{_DRIVE}(?: dr_\w+)?|dr_\w+)|episode|run|rollout|task|job|attempt)"
+    r"|the (?:last |latest |current |running |(?=one (?:that|which|i) ))one)"
     r"(?: (?:that |which )?(?:is (?:currently |still )?(?:running|going|in progress|active|underway|in flight)"
-    r"|(?P<mine>i) (?:just )?(?:started|launched|kicked off|queued|began|submitted)|we (?:just )?(?:started|launched|kicked off))"
+    r"|(?P<mine>i) (?:just )?(?:started|launched|kicked off|queued|began|submitted)"
+    r"|we (?:just )?(?:started|launched|kicked off))"
     r"| in progress| underway| in flight| running)?"
 )
 _CANCEL = re.compile(
-    r"(?:cancel|abort|kill|terminate|end|stop|halt|scrap|ditch|abandon|axe|nix|quit|discontinue|call off|shut down"
-    r"|kill off|bail on|bail out of|give up on|pull the plug on|put an end to|put a stop to|drop|scratch|can|wind down)"
+    r"(?:cancel|abort|kill|terminate|end|stop|halt|scrap|ditch|abandon|axe|nix|quit(?! my)|discontinue|call off"
+    r"|shut down"
+    r"|kill off|bail on|bail out of|give up on|pull the plug on|put an end to|put a stop to|drop|scratch|bin|junk"
+    r"|wind down)"
     rf" {_WORK}(?: early| here)?{_NOW}"
 )
 _CANCEL_SPLIT = re.compile(
@@ -87,7 +103,7 @@ _MENTIONS_WORK = re.compile(rf"\b(?:{EPISODE_ID}|episode|run|rollout|task|job|dr
 
 def cancel(command: Command) -> Ask | None:
     if match := _CANCEL.fullmatch(command.text) or _CANCEL_SPLIT.fullmatch(command.text):
-        last = re.search(r"\b(?:last|latest|newest|most recent|just)\b", command.text)
+        last = re.search(r"\b(?:last|latest|newest|previous|most recent|just)\b", command.text)
         return Ask(
             command.message,
             episode=match["id"] or (LAST if last else _mentioned(command.context)),
@@ -95,10 +111,11 @@ def cancel(command: Command) -> Ask | None:
             scene=scene_named(match["scene"]) if match["scene"] else None,
             drive=bool(match["drive"]),
         )
-    if not _CANCEL_IT.fullmatch(command.text):
+    about_work = _MENTIONS_WORK.search(command.context)
+    if not (_CANCEL_IT.fullmatch(command.text) or (about_work and _STOP_IT.fullmatch(command.text))):
         return None
     # "My gym plan is too dear, cancel it" is about something else.
-    if re.search(r"\b(?:my|the|our|an?)\b", command.context) and not _MENTIONS_WORK.search(command.context):
+    if _names_a_thing(command.context) and not about_work:
         return None
     if len(set(re.findall(EPISODE_ID, command.context))) > 1:
         return None
@@ -109,6 +126,11 @@ def cancel(command: Command) -> Ask | None:
         scene=scene_named(scene[1]) if scene else None,
         drive=bool(re.search(r"\b(?:drive|sim2real)\b", command.context)),
     )
+
+
+def _names_a_thing(context: str) -> bool:
+    context = re.sub(r"\b(?:my (?:mind|mistake|bad)|a mistake|the wrong \w+)", "", context)
+    return bool(re.search(r"\b(?:my|the|our|an?)\b", context) or _MENTIONS_WORK.search(context))
 
 
 def _mentioned(context: str) -> str | None:

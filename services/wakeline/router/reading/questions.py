@@ -11,14 +11,16 @@ from wakeline.router.reading.words import LEXICON, Names, singular
 
 _MOST_QUESTIONS = 2
 _FRAME = re.compile(
-    r"(?:(?:can|could|would|will|do) you(?: mind| be (?:so kind as|able|kind enough) to| happen to| possibly)? (?!do\b|have\b|see\b)"
+    r"(?:(?:can|could|would|will|do) you(?: mind| be (?:so kind as|able|kind enough) to| happen to"
+    r"| possibly)? (?!do\b|have\b|see\b)"
     r"|(?:can|could|may|might) (?:i|we) (?=see|get|have|take|view|look|check)|is it possible to (?=see|get|view)"
     r"|(?:i|we) (?:just )?(?:want|wanted|need|would like|would love)(?: you)? to |any chance (?:you|i) (?:can|could) "
     r"|i (?:am|was) (?:just )?(?:wondering|curious) |let (?:me|us) (?=see|have|take|look|check))?"
-    r"(?:(?:kindly|just|quickly) )*"
+    r"(?:(?:kindly|just|quickly|(?:know|tell me|let me know|find out|understand)(?= why )) )*"
 )
 _FILLER = re.compile(
-    r"^(?:(?:show|showing|tell|telling|give|giving|get|list|listing|display|see|view|know|(?:pull|bring) up)(?: me| us)? )+"
+    r"^(?:(?:show|showing|tell|telling|give|giving|get|list|listing|display|see|view|know|(?:pull|bring) up)(?: me"
+    r"| us)? )+"
     r"|\b(?:the|all|of|our|right now|now|currently|at the moment|so far|here) "
 )
 _IDIOMS = [
@@ -42,23 +44,36 @@ _IDIOMS = [
         (r"\b(?:newest|latest|most recent) first\b", ""),
         (r"\b(run|walk|take|talk) me through\b", "show me"),
         (r"\bup and running\b", "up"),
+        (r"^(bring|pull|show|tell|list|open|check|describ|giv|grabb|putt)ing\b", "show"),
+        (r"^report (?:on )?(?=the |my |our )", "show "),
+        (
+            r"\bthese days\b|\bup your sleeve\b|\bunder the hood\b|\bin a nutshell\b|\bat a glance\b|\bone more time\b",
+            "",
+        ),
+        (r" (?:before i|while i (?:am|was)|so i can) (?:go|leave|head|log|sign|away|out|gone|at)(?: \w+){0,2}$", ""),
+        (r" for (?:the|my|our|a) (?:slides|meeting|standup|demo|notes|deck|boss|manager|presentation)$", ""),
     ]
 ]
 # Shapes of question that no reply fits unless its own examples have the same shape.
 _SHAPES = {
     "<how-to>": re.compile(
         r"\bhow (?:(?:do|can|should|would|could|might|does) (?:i|we|you|one)(?! (?:stand|look))|to)\b"
+        r"|\b(?:can|do|should) (?:i|we) (?:set|put|give|send|share|keep|provide)\b"
     ),
     "<definition>": re.compile(
         r"\bwhat (?:exactly )?is an? |^what (?:is|are) (?!\w+(?:ing|ed)$|up$|left$|new$|there$|available$|active$)\w+$"
         r"|^(?:explain|define|describe) (?:what )?(?:an? )?\w+$|\bwhat an? \w+ is\b"
     ),
-    "<workings>": re.compile(r"\bhow (?:do|does) .*\bwork\b|\bhow .* works\b|\bhow (?:is|are) .*(?<!ne)ed$"),
+    "<workings>": re.compile(
+        r"\bhow (?:do|does) (?:.*\bwork\b|(?!i |we |you |it |th[aei]\w* |my |our |everything ))|\bhow .* works\b"
+        r"|\bhow (?:is|are) .*(?<!ne)ed$"
+    ),
     "<generic>": re.compile(r"\b(?:does|do|can|would|should|makes?) an? (?!human|person)"),
     "<future>": re.compile(r"^(?:how \w+ |what |when |which \w+ )?(?:will|would) (?!i\b)"),
 }
 _NARROWS = re.compile(
-    r"\b(?:only|except|excluding|exclude|ignore|skip|care about|interested in|i mean|meant|talking about|specifically)\b"
+    r"\b(?:only|except|excluding|exclude|ignore|skip|care about|interested in|i mean|meant|talking about"
+    r"|specifically)\b"
 )
 _RETRACTS = re.compile(r"\b(?:never mind|forget (?:it|that)|scratch that|kidding|nah|nope)\b|^(?:actually |wait )*no$")
 _REFERENT = re.compile(
@@ -72,8 +87,18 @@ _POINTS_BACK = re.compile(r"\b(?:it|that|they|them|those|one|each)\b|^(?:why|how
 _PREPOSITION = re.compile(
     r"(?:in|on|for|from|with|of|at|among|across|during|since|per|by|if|assuming|as|under|given)\b"
 )
+_ADDING = ("then", "also", "plus", "+")
+_OR_ELSE = re.compile(r"(?:is|are|did|has|have|am|was) (?:it|we|i|they|you|things|everything|all)\b(?: \w+){1,4}$")
+_EMBEDDED = re.compile(
+    r"(?:i )?(?:forgot|forget|(?:can|do) not (?:remember|recall|know)|(?:am )?not sure|(?:have )?no idea) (?=what"
+    r"|which|how|why|if|whether)"
+)
+_OF_A_QUESTION = frozenset({"last", "today", "recent", "previous", "completed", "running", "waiting", "wrist"}).union(
+    *(LEXICON[section] for section in ("common", "topic", "narrowing", "date", "colour"))
+)
 _PURPOSE = re.compile(
-    r"(?:before (?:i|we)|while (?:i|we|you)|for (?:the|my|our|a) (?:\w+ )?(?:slides?|meeting|standup|demo|notes|records?|deck|boss|manager))\b"
+    r"(?:before (?:i|we)|while (?:i|we|you)|for (?:the|my|our|a) (?:\w+ )?(?:slides?|meeting|standup|demo|notes"
+    r"|records?|deck|boss|manager))\b"
 )
 
 
@@ -87,7 +112,7 @@ class Question:
     @cached_property
     def key(self) -> str:
         """The same for wordings that differ only in filler."""
-        return _FILLER.sub("", f"{self.text} ").strip()
+        return _FILLER.sub("", f"{self.text} ").strip() or self.text
 
     @cached_property
     def words(self) -> list[str]:
@@ -106,6 +131,8 @@ def questions(clauses: Sequence[Clause], names: Names) -> list[Question]:
     asked, asides = _sort(spoken)
     if stated := not asked:
         asked, asides = [" ".join(clause.text for clause in spoken)], []
+        if len(spoken) == 1 and (embedded := _EMBEDDED.match(asked[0])):
+            asked, stated = [asked[0][embedded.end() :]], False
     if not asked[0] or len(asked) > _MOST_QUESTIONS or any(map(_NARROWS.search, asides)):
         return []
     found: list[Question] = []
@@ -122,12 +149,17 @@ def _sort(clauses: Sequence[Clause]) -> tuple[list[str], list[str]]:
     asked: list[str] = []
     asides: list[str] = []
     loose: list[str] = []
-    for clause in clauses:
-        more = clause is not clauses[-1] and any(
-            each.kind is not Kind.REMARK for each in clauses[clauses.index(clause) + 1 :]
-        )
+    for at, clause in enumerate(clauses):
+        more = any(each.kind is not Kind.REMARK for each in clauses[at + 1 :])
+        link = {*clause.before.split(), clause.raw.split()[0]}
+        added = not link.isdisjoint(_ADDING) or ("and" in link and clause.kind is Kind.REQUEST)
         if clause.kind is Kind.REMARK or (len(clauses) > 1 and _PURPOSE.match(clause.text)):
             asides.append(clause.text)
+        elif asked and clause.before == "or" and _OR_ELSE.match(clause.text) and not _has_topic(clause.text):
+            continue
+        elif added and (asked or loose):
+            asked += filter(None, [" ".join(loose), clause.text])
+            loose = []
         elif clause.kind is Kind.REQUEST:
             asked.append(" ".join([*loose, clause.text]))
             loose = []
@@ -140,15 +172,21 @@ def _sort(clauses: Sequence[Clause]) -> tuple[list[str], list[str]]:
     return asked or ([" ".join(loose)] if loose else []), asides
 
 
+def _has_topic(text: str) -> bool:
+    return any(singular(word) in LEXICON["topic"] for word in text.split() if word not in LEXICON["verb"])
+
+
 def _is_small_talk(fragment: Clause) -> bool:
+    """As "budget meeting soon" is, and "last week" and "the stack scene" are not."""
+    if fragment.after not in (",", ".", "!", ":", ";") or _PREPOSITION.match(fragment.text):
+        return False
     words = fragment.text.split()
-    matters = any(
-        singular(word) in LEXICON["topic"] or word in LEXICON["narrowing"] or not word.isalpha() for word in words
-    )
-    joined = fragment.after not in (",", ".", "!", ":", ";")
-    return not (
-        matters or joined or _PREPOSITION.match(fragment.text) or re.search(r"\b(?:today|status)\b", fragment.text)
-    )
+    own = [
+        word for word in words if word.isalpha() and word not in _OF_A_QUESTION and singular(word) not in _OF_A_QUESTION
+    ]
+    if not own or not LEXICON["date"].isdisjoint(words[:1]):
+        return all(word in LEXICON["common"] and word != "status" for word in words)
+    return len(words) > 2 or not _has_topic(fragment.text)
 
 
 def _plain(text: str) -> str:
@@ -166,7 +204,7 @@ def _resolve(text: str, asides: str, earlier: str, names: Names) -> str | None:
     if not (asides or earlier):
         return text
     failed = "failed " if _WHY.search(text) and _FAILED.search(asides) and not _FAILED.search(text) else ""
-    if any(singular(word) in LEXICON["topic"] for word in text.split() if word not in LEXICON["verb"]):
+    if _has_topic(text):
         ids = re.findall(EPISODE_ID, asides) if re.search(r"\b(?:that|this|the) (?:episode|run)\b", text) else []
         return " ".join([*ids, f"{failed}{text}"])
     points_back = _POINTS_BACK.search(text)

@@ -94,7 +94,7 @@ class Reader:
         for scope in self._exact.get(question.key, ()):
             if scope.honours(question):
                 return scope, "rules"
-        if self._similarity is None or question.stated:
+        if self._similarity is None or question.stated or self._joins_two(question):
             return None, "rules"
         key = f"{question.text} {question.filters}"
         if key in self._cache:
@@ -104,6 +104,11 @@ class Reader:
         if len(self._cache) > _CACHED:
             self._cache.popitem(last=False)
         return chosen, "embeddings"
+
+    def _joins_two(self, question: Question) -> bool:
+        """As "status and budget" does, and "robots and scenes" does not."""
+        parts = [self._exact.get(Question(part, {}).key) for part in question.text.split(" and ")]
+        return len({scopes[0] for scopes in parts if scopes}) > 1
 
     @cached_property
     def _scopes(self) -> dict[str, Scope]:

@@ -12,8 +12,9 @@ _COMMON = frozenset(map(singular, LEXICON["common"]))
 _TOPICS = frozenset(map(singular, LEXICON["topic"]))
 _DECISIVE = _TOPICS.union(*(map(singular, LEXICON[section]) for section in ("narrowing", "date", "negation", "colour")))
 _QUALIFIES = re.compile(
-    r"\b(?:in|on|for|from|with|of|at|by|about|to|into|as|and|or|where|that|using|use|uses|used|like|under|over)"
-    r"(?: (?:the|an?|my|our|this|that|is|are|was|were))*$"
+    r"\b(?:in|on|for|from|with|of|at|by|about|to|into|as|and|or|where|that|using|use|uses|used|like|under|over|do"
+    r"|does|did|have|has|support|supports)"
+    r"(?: (?:the|an?|my|our|this|that|is|are|was|were))*$|\b(?:is|are|was|were|be)$"
 )
 
 
@@ -26,6 +27,8 @@ class Stray:
     """It stands where a filter would: after a preposition, or just before the topic."""
     leads: bool
     """It comes before the topic, where a turn of phrase would."""
+    predicates: bool
+    """It comes straight after the topic, as in "which episodes collided?"."""
 
 
 class Scope:
@@ -34,9 +37,12 @@ class Scope:
         self.examples = examples
         said = {word for example in examples for word in example.words}
         self.words = frozenset(map(singular, said | intent.words))
-        self._shapes = {shape for example in examples for shape in example.shapes}
+        self._shapes = {shape for example in examples for shape in _shapes(example)}
         # An intent whose example is "what is for lunch today?" is about today without being told.
         self._assumed = {item for example in examples for item in example.filters.items()}
+
+    def is_topic(self, question: Question) -> bool:
+        return not (_TOPICS & self.words).isdisjoint(map(singular, question.words))
 
     def honours(self, question: Question) -> bool:
         filters = self.intent.filters
@@ -46,7 +52,7 @@ class Scope:
 
     def strays(self, question: Question) -> list[Stray] | None:
         """None if the question has a filter, a negation, a shape or a topic that the reply would drop."""
-        if not self.honours(question) or not question.shapes <= self._shapes:
+        if not self.honours(question) or not _shapes(question) <= self._shapes:
             return None
         words = [singular(word) for word in question.words]
         topic = next((at for at, word in enumerate(words) if word in _TOPICS), -1)
@@ -59,6 +65,13 @@ class Scope:
             if word in _DECISIVE or not (word.isalpha() and word.isascii()):
                 return None
             before_topic = not _TOPICS.isdisjoint(words[at + 1 : at + 2]) and words[at + 1] not in LEXICON["verb"]
-            qualifies = before_topic or bool(_QUALIFIES.search(" ".join(question.words[:at])))
-            strays.append(Stray(word, qualifies, at < topic))
+            after_topic = at > 0 and words[at - 1] in _TOPICS
+            governs = words[at + 1 : at + 2] in (["of"], ["a"], ["an"])
+            qualifies = before_topic or governs or bool(_QUALIFIES.search(" ".join(question.words[:at])))
+            strays.append(Stray(word, qualifies, at < topic, after_topic))
         return strays
+
+
+def _shapes(question: Question) -> set[tuple[str, frozenset[Filter]]]:
+    """With the filters, since "how does the detect tool work?" is no licence for "how do tools work?"."""
+    return {(shape, frozenset(question.filters)) for shape in question.shapes}

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,12 +18,21 @@ from wakeline.router.reading.words import LEXICON
 
 _ENOUGH_TO_TRAIN = 30
 """An intent with fewer examples is matched to the nearest of them, and so can't shift what the others learn."""
+_MOST_STRAYS = 2
+
+# The classifier's chances.
+_PLAUSIBLE = 0.25
 _LIKELY = 0.5
 _LIKELY_WITH_STRAYS = 0.7
-_FAMILIAR = 0.45
-_PARAPHRASE = 0.7
+_SURE = 0.9
+_OTHER_ON_TOPIC = 0.5
+"""The weight left to "no intent" when a question names an intent's topic, and has no word that is new to it."""
+
+# Cosines.
+_FAMILIAR = 0.4
 _SYNONYM = 0.62
-_MOST_STRAYS = 2
+_PARAPHRASE = 0.7
+_CLOSE_PARAPHRASE = 0.8
 
 
 class Similarity:
@@ -54,29 +63,49 @@ class Similarity:
     def choose(self, question: Question) -> Scope | None:
         fitting = {scope: strays for scope in self._examples if (strays := scope.strays(question)) is not None}
         fitting = {scope: strays for scope, strays in fitting.items() if len(strays) <= _MOST_STRAYS}
-        if not fitting:
+        if not fitting or (len(question.words) == 1 and not any(scope.is_topic(question) for scope in fitting)):
             return None
         vector = self._encoder.encode([question.text])[0]
         nearness = {scope: float((examples @ vector).max()) for scope, examples in self._examples.items()}
-        chances = classifier.chances(self._weights, self._known, question.text, vector)
-        likeliest = [*self._trained, None][int(chances.argmax())]
-        if likeliest in fitting and nearness[likeliest] >= _FAMILIAR:
-            strays = fitting[likeliest]
-            if chances.max() >= (_LIKELY_WITH_STRAYS if strays else _LIKELY) and self._forgives(likeliest, strays):
-                rival = max(nearness, key=nearness.__getitem__)
-                if not strays or rival in self._trained:
-                    return likeliest
         nearest = max(nearness, key=nearness.__getitem__)
+        likeliest, chance = self._likeliest(question, vector, fitting)
+        if likeliest and nearness[likeliest] >= _FAMILIAR:
+            strays = fitting[likeliest]
+            # A user's intent gets only the turns that a trained one would not answer outright.
+            outright = nearest in self._trained or not strays
+            if (
+                outright
+                and chance >= (_LIKELY_WITH_STRAYS if strays else _LIKELY)
+                and self._forgives(likeliest, strays, sure=chance >= _SURE)
+            ):
+                return likeliest
         if nearest in self._trained or nearest not in fitting:
             return None
         close = nearness[nearest] >= max(_PARAPHRASE, float((self._others @ vector).max()))
-        return nearest if close and self._forgives(nearest, fitting[nearest]) else None
+        sure = nearness[nearest] >= _CLOSE_PARAPHRASE
+        return nearest if close and self._forgives(nearest, fitting[nearest], sure=sure) else None
+
+    def _likeliest(
+        self, question: Question, vector: Vectors, fitting: Mapping[Scope, Sequence[Stray]]
+    ) -> tuple[Scope | None, float]:
+        *chances, other = classifier.chances(self._weights, self._known, question.text, vector).tolist()
+        by_scope = dict(zip(self._trained, chances, strict=True))
+        best = max((scope for scope in by_scope if scope in fitting), key=by_scope.__getitem__, default=None)
+        if best is None or by_scope[best] < _PLAUSIBLE:
+            return None, 0
+        # The guards have already ruled out most of what the other classes stand for.
+        rivals = sum(chance for scope, chance in by_scope.items() if scope in fitting)
+        plain = best.is_topic(question) and not fitting[best]
+        return best, by_scope[best] / (rivals + other * (_OTHER_ON_TOPIC if plain else 1))
 
     def is_synonym(self, scope: Scope, word: str) -> bool:
         return float((self._words[scope] @ self._word(word)).max(initial=0)) >= _SYNONYM
 
-    def _forgives(self, scope: Scope, strays: Sequence[Stray]) -> bool:
-        return all((stray.leads and not stray.qualifies) or self.is_synonym(scope, stray.word) for stray in strays)
+    def _forgives(self, scope: Scope, strays: Sequence[Stray], *, sure: bool) -> bool:
+        def is_idiom(stray: Stray) -> bool:
+            return not stray.qualifies and (stray.leads or (sure and len(strays) == 1 and not stray.predicates))
+
+        return all(is_idiom(stray) or self.is_synonym(scope, stray.word) for stray in strays)
 
 
 def _remembered(cache: Path, inputs: object, make: Callable[[], Vectors]) -> Vectors:

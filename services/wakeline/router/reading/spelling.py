@@ -6,8 +6,12 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from string import ascii_lowercase
 
+from wakeline.router.reading.words import LEXICON
+
 _LONGEST = 20
 _SUFFIX = re.compile(r"(?:s|es|d|ed|ing|ly|er)$")
+_GUESSABLE = LEXICON["topic"] | {"help", "status", "show", "tools", "skills", "models", "robots", "cameras", "tokens"}
+"""A loose guess may turn "hlp" into a question, but never "stomp" into an order."""
 
 
 class Speller:
@@ -19,12 +23,12 @@ class Speller:
         self.correct = lru_cache(maxsize=4096)(self._correct)
 
     def _correct(self, word: str) -> str:
-        if word in self._expected or word in self._dictionary:
+        if word in self._expected or not (3 <= len(word) <= _LONGEST and word.isascii() and word.isalpha()):
             return word
-        if not (3 <= len(word) <= _LONGEST and word.isascii() and word.isalpha()):
-            return word
-        if f"{word}g" in self._expected and word.endswith("in"):
+        if f"{word}g" in self._expected and word.endswith("in") and len(word) > 3:
             return f"{word}g"
+        if word in self._dictionary:
+            return word
         # "cancels" and "placed" are no slips, and must never become commands.
         if _SUFFIX.sub("", word) in self._expected or (word[-1] in "sdr" and word[:-1] in self._expected):
             return word
@@ -43,3 +47,11 @@ class Speller:
             yield [head + letter + tail for head, tail in cuts[1:] for letter in ascii_lowercase]
         if len(word) >= (6 if self._dictionary else 7):
             yield [head + letter + tail[1:] for head, tail in cuts[1:-1] for letter in ("", *ascii_lowercase)]
+        if self._dictionary:
+            slips = [
+                head + letter + rest
+                for head, tail in cuts
+                for letter in ("", *ascii_lowercase)
+                for rest in (tail, tail[1:])
+            ]
+            yield [slip for slip in slips if len(slip) >= 4 and slip in _GUESSABLE and slip[0] == word[0]]

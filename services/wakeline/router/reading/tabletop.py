@@ -25,19 +25,26 @@ _RUN_SCENE = re.compile(
 _RUN_TASK = re.compile(rf"{_LAUNCH} {_EPISODE} (?:to|and|:|that|where you|,) ")
 _ORDER = re.compile(rf"(?:(?:first|gently|carefully|slowly|go) )*{any_of('handle')} ")
 _WISH = re.compile(
-    rf"(?:i|we) (?:want|need|would like) (?=(?:the|that|all|those|these|both) .*\b(?:in|into|on|onto|{any_of('handled')})\b)"
+    r"(?:i|we) (?:want|need|would like) (?=(?:the|that|all|those|these|both) .*\b(?:in|into|on|onto"
+    rf"|{any_of('handled')})\b)"
 )
 _VERBLESS = re.compile(rf"(?:the )?(?:{_COLOUR} )?{_THING} (?:goes )?(?P<place>in|into|on|onto|to) ")
 _HAS_THING = re.compile(
     rf"\b{_THING}\b|\b{_COLOUR} (?:on|onto|on top of) {_COLOUR}\b|\beverything (?:in|into|off|on)\b"
 )
 _CHORE = re.compile(
-    r"(?:clear|tidy|clean|declutter)(?: up| off| out| away)? (?:the |this |that )?(?:table|tabletop|workspace|clutter|bin)\b"
+    r"(?:clear|tidy|clean|declutter)(?: up| off| out| away)? (?:the |this |that )?(?:table|tabletop|workspace|clutter"
+    r"|bin)\b"
     r"|(?:open|close) (?:the |your )?gripper\b|(?:move|raise|lower|lift|rotate) (?:the |your )?(?:arm|gripper) \w"
     r"|home the (?:arm|robot)$|(?:build|make) (?:me )?a (?:\w+ )?(?:tower|stack|pile)$"
 )
 _NOT_HANDLING = re.compile(
     r"(?:get|give|take|make|build|bring|hand|set|turn|line|hold|open|close|fetch|remove|clear|clean|drop|pull|reach)\b"
+)
+_NOT_A_TASK = re.compile(
+    r"(?:get|give|fetch|pull|take|set) .*\b(?<!by )(?:colour|size|shape|type|location|position)s?\b"
+    r"|(?:make|build) (?!.*\b(?:tower|stack|pile|row|line|pyramid)\b)"
+    rf"|(?:turn|set) .*(?<!on )(?<!the ){_COLOUR}$"
 )
 _DESTINATION = re.compile(r"\b(?:in|into|on|onto|to|off|out|from|of|up|over|down|upside|next|with|away|aside|for)\b")
 _QUANTITY = re.compile(r"\b\d+(?:\.\d+)? ?(?:cm|mm|m|centimet\w+|millimet\w+|inch|inches|degrees)\b|\b[2-9] (?=\w+)")
@@ -78,6 +85,8 @@ def _is_order(text: str, polite: bool) -> bool:
     if _CHORE.match(text):
         return True
     if not _HAS_THING.search(text):
+        return False
+    if _NOT_A_TASK.match(text):
         return False
     if verbless := _VERBLESS.match(text):
         return polite or verbless["place"] in ("into", "onto")

@@ -1,0 +1,23 @@
+import platformdirs
+import pytest
+
+from wakeline.router.intents import BUILT_IN
+from wakeline.router.reading import Reader
+
+
+@pytest.fixture(scope="session")
+def cache():
+    return platformdirs.user_cache_path("wakeline")
+
+
+@pytest.fixture(scope="session")
+def reader(cache):
+    loaded = Reader(BUILT_IN)
+    loaded.load(cache)
+    return loaded
+
+
+@pytest.fixture(scope="session")
+def rules():
+    """A reader whose embedding model was never loaded."""
+    return Reader(BUILT_IN)
