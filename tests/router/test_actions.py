@@ -32,6 +32,7 @@ DOES_NOT_ASK = [
     *('"{}"', "'{}'", "`{}`", "> {}", "he said, {}", "The note reads: {}", "translate: {}", "{} is what I typed"),
     *("{} and list the tools", "{}, then tell me a joke", "show the spend and {}", "what is running? {}"),
     *("{} + status", "{}. Also I need a haiku.", "{}; what did it cost?", "{} and email Ada"),
+    *("{}. Sorry, wrong window.", "{}. I take that back.", "{}. Bad idea.", "{}. That was for the other chat."),
 ]
 
 
@@ -48,6 +49,12 @@ def test_a_plain_request_acts(rules, order, intent):
 @pytest.mark.parametrize("order", ORDERS)
 def test_negating_questioning_or_extending_an_order_never_acts(rules, order):
     assert [frame for frame in DOES_NOT_ASK if acts(rules, frame.format(order))] == []
+
+
+@pytest.mark.parametrize("regret", ["I changed my mind", "wrong scene", "I don't need it anymore", "it was a mistake"])
+def test_a_regret_is_a_reason_to_cancel_but_not_to_start(rules, regret):
+    assert acts(rules, f"cancel the episode, {regret}") == "cancel"
+    assert acts(rules, f"pick up the red cube, {regret}") is acts(rules, f"start a drive, {regret}") is None
 
 
 @settings(max_examples=500)

@@ -19,6 +19,8 @@ class Command:
     polite: bool
     context: str
     """The remarks around it."""
+    regretted: bool
+    """What follows it is a reason to stop something, and so no reason to start it."""
     names: Names
 
 
@@ -55,6 +57,7 @@ _HARMLESS_NEGATION = re.compile(
     r"|not (?:going anywhere|getting anywhere|working|safe|right|good|looking? (?:right|good|safe)|converging"
     r"|improving|learning|making progress|responding|worth it|what i (?:wanted|meant))|do not like)"
 )
+_REGRET = re.compile(r"\b(?:mind|mistake|wrong|accident\w*|bad|late|back|pointless|unnecessary|dangerous|unsafe)\b")
 _ABOUT_THE_ORDER = re.compile(
     r"\b(?:want\w*|need you|you (?:to|should|must|can|may|will)|do (?:it|this|that)|obey|follow|act|execute|serious\w*"
     r"|real|really|request\w*|order|yet|allowed|supposed|next|ever|never|should|must|going to)\b"
@@ -65,7 +68,9 @@ _UNFINISHED = re.compile(
     r"|for (?:later|tomorrow|tonight|next \w+|\w+day))$"
 )
 _ALARM = re.compile(
-    r"(?:(?:wrong|bad) \w+|(?:too|way too) \w+(?: \w+)?|emergency|danger|help|smoke|fire|collision|enough|urgent"
+    r"(?:(?:wrong|bad) (?:task|scene|seed|robot|arm|cube|object|one|way|direction|threshold|settings?|grasp|run)"
+    r"|(?:way )?too (?:fast|close|slow|low|high|hard|risky|dangerous|expensive)|time for (?:an?|some) \w+"
+    r"|emergency|danger|help|smoke|fire|collision|enough|urgent"
     r"|(?:a )?(?:hand|person|human|someone|people) (?:in|near|inside) the \w+|changed? (?:of|my) (?:plans?|mind)"
     r"|(?:new|next|first|simple|easy|quick|another) (?:task|job|one|test)(?: for you)?"
     r"|(?:all )?(?:set|good|clear|ready)"
@@ -89,7 +94,8 @@ def commands(message: str, clauses: Sequence[Clause], names: Names) -> Iterator[
                 if not asked or asking or tagged or polite:
                     context = " ".join(clause.text for clause in (*clauses[:start], *clauses[end:]))
                     if all(map(_may_follow, clauses[end:])):
-                        yield Command(message, text, opening, polite, context, names)
+                        regretted = any(map(_regrets, clauses[end:]))
+                        yield Command(message, text, opening, polite, context, regretted, names)
         if not _may_lead(clauses[start]):
             return
 
@@ -123,6 +129,10 @@ def _may_follow(clause: Clause) -> bool:
     adds = clause.raw.startswith(("but ", "and ", "also ", "then "))
     doubts = not (LEXICON["doubt"].isdisjoint(words) and LEXICON["negation"].isdisjoint(words))
     return _is_aside(clause, words) and not (adds or doubts)
+
+
+def _regrets(clause: Clause) -> bool:
+    return bool(_ALARM.fullmatch(clause.text) or _HARMLESS_NEGATION.search(clause.text) or _REGRET.search(clause.text))
 
 
 def _is_aside(clause: Clause, words: Sequence[str]) -> bool:

@@ -150,7 +150,7 @@ _NUMBER = re.compile(r"[\d.]+|[,:%=]")
 
 
 def start_drive(command: Command) -> Ask | None:
-    if not (match := _START_DRIVE.fullmatch(command.text)):
+    if command.regretted or not (match := _START_DRIVE.fullmatch(command.text)):
         return None
     terms = (match["terms"] or match["more"] or "").split()
     if command.text.startswith(("get the", "give me the", "open the", "i want the", "i need the", "i would like the")):

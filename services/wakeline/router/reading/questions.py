@@ -26,7 +26,7 @@ _FILLER = re.compile(
 _IDIOMS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
-        (r" or not$| if any$|^if so | no\b(?=$)", ""),
+        (r" or not$| or what$|(?<!the) first$| if any$|^if so | no\b(?=$)", ""),
         (
             r"^(why|how come|what) (.*?)not (.*?)(?:work(?: out)?|succeed|pass|finish|complete|make it|go through"
             r"|(?:get )?(?:promoted|verified)|successful)\b",
@@ -88,7 +88,9 @@ _PREPOSITION = re.compile(
     r"(?:in|on|for|from|with|of|at|among|across|during|since|per|by|if|assuming|as|under|given)\b"
 )
 _ADDING = ("then", "also", "plus", "+")
-_OR_ELSE = re.compile(r"(?:is|are|did|has|have|am|was) (?:it|we|i|they|you|things|everything|all)\b(?: \w+){1,4}$")
+_OR_ELSE = re.compile(
+    r"(?:is|are|did|has|have|am|was) (?:it|we|i|they|you|things|everything|all)\b(?: \w+){1,4}$|what$"
+)
 _EMBEDDED = re.compile(
     r"(?:i )?(?:forgot|forget|(?:can|do) not (?:remember|recall|know)|(?:am )?not sure|(?:have )?no idea) (?=what"
     r"|which|how|why|if|whether)"

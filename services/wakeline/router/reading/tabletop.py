@@ -54,6 +54,8 @@ _ALLOWED = frozenset({",", ".", ";"}).union(
 
 
 def start_task(command: Command) -> Ask | None:
+    if command.regretted:
+        return None
     text, robot = _robot(_WHEN.sub("", command.text), command)
     if scene := _RUN_SCENE.fullmatch(text):
         # "Do a sort" and "try pushing" could be about anything.
