@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 TASK ?= put the red cube in the bin
 
-.PHONY: setup run test test-full lint bench chaos lock
+.PHONY: setup run test test-full test-live lint bench chaos lock
 
 setup: .venv/installed
 	@$(BIN)/python -m wakeline.cli.stack.nats_server > /dev/null
@@ -13,10 +13,13 @@ run: setup
 	$(BIN)/wakeline up --task "$(TASK)" --animation episode.gif $(if $(PORT),--port $(PORT))
 
 test: setup
-	$(BIN)/pytest -q -m "not full"
+	$(BIN)/pytest -q -m "not full and not live"
 
 test-full: setup
 	$(BIN)/pytest -q -m full
+
+test-live: setup .venv-live/model.gguf
+	$(BIN)/pytest -q -m live
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -27,8 +30,9 @@ lint: .venv/installed
 chaos: setup
 	$(BIN)/python -m tests.chaos $(ARGS)
 
-bench: setup .venv-bench/installed
-	WAKELINE_BIN="$(CURDIR)/$(BIN)/wakeline" .venv-bench/bin/python tools/bench/run.py
+bench: setup .venv-bench/installed .venv-litellm/installed
+	WAKELINE_BIN="$(CURDIR)/$(BIN)/wakeline" LITELLM_BIN="$(CURDIR)/.venv-litellm/bin/litellm" \
+		.venv-bench/bin/python tools/bench/run.py $(ARGS)
 
 lock: $(UV)
 	$(UV) pip compile -q --universal --python-version 3.11 --no-header --no-annotate --group dev pyproject.toml -o requirements.txt
@@ -46,7 +50,14 @@ $(UV):
 	$(UV) pip install -q --python $(BIN)/python -r requirements.txt -e .
 	@touch $@
 
-.venv-bench/installed: tools/bench/requirements.txt | $(UV)
-	$(UV) venv -q --clear --python $(BIN)/python .venv-bench
-	$(UV) pip install -q --python .venv-bench/bin/python -r $<
+.venv-bench/installed: tools/bench/requirements.txt
+.venv-litellm/installed: tools/bench/requirements-litellm.txt
+.venv-live/installed: tools/live/requirements.txt
+.venv-bench/installed .venv-litellm/installed .venv-live/installed: | $(UV)
+	$(UV) venv -q --clear --python $(BIN)/python $(@D)
+	$(UV) pip install -q --python $(@D)/bin/python -r $^
 	@touch $@
+
+.venv-live/model.gguf: | .venv-live/installed
+	.venv-live/bin/python tools/live/to_gguf.py HuggingFaceTB/SmolLM2-360M-Instruct $@.part
+	mv $@.part $@

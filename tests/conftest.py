@@ -23,4 +23,4 @@ def stack(tmp_path_factory, model):
     with Stack(tmp_path_factory.mktemp("shared"), settings_for(model)).up() as shared:
         yield shared
         assert shared.post("/verify")["whole"]
-        assert "Traceback" not in shared.output.replace("raised\nTraceback", "")
+        assert " ERROR " not in shared.output

@@ -1,5 +1,6 @@
 """Live state as one person may see it: what an intent's reply is made from."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -13,15 +14,17 @@ from wakeline.domain.robot import LIST_ROBOTS, RobotView
 from wakeline.domain.spend import SPEND, Spend
 from wakeline.domain.traces import QUERY, Query, Rows
 from wakeline.runtime import Runtime
+from wakeline.runtime.memo import Memo
 
 
 class State:
     """Each method notes the API that it stands for in `used`, so that a reply can name its sources."""
 
-    def __init__(self, runtime: Runtime, actor: str) -> None:
+    def __init__(self, runtime: Runtime, memo: Memo, actor: str) -> None:
         self.actor = actor
         self.used: list[str] = []
         self._runtime = runtime
+        self._memo = memo
 
     async def active(self) -> list[Entry]:
         """The episodes that are running or waiting, oldest first."""
@@ -33,9 +36,12 @@ class State:
         self.note("GET /v1/episodes/{id}")
         return view(visible(await load_episode(self._runtime.log, id), self.actor))
 
-    async def sql(self, query: str) -> list[list[Any]]:
+    async def sql(self, query: str, *, cached: bool = False) -> list[list[Any]]:
+        """`cached` is for a query whose rows change only when an episode does, or the day."""
         self.note("POST /v1/query")
-        return msgspec.json.decode(await self._runtime.bus.call(QUERY, Query(query, self.actor)), type=Rows).rows
+        asked = Query(query, self.actor)
+        ask = partial(self._runtime.bus.call, QUERY, asked)
+        return msgspec.json.decode(await (self._memo.recall(asked, ask) if cached else ask()), type=Rows).rows
 
     async def robots(self) -> list[RobotView]:
         self.note("GET /v1/robots")
@@ -51,7 +57,7 @@ class State:
 
     async def spend(self) -> Spend:
         self.note("GET /v1/spend")
-        return await self._runtime.bus.call(SPEND, self.actor)
+        return await self._memo.recall(self.actor, partial(self._runtime.bus.call, SPEND, self.actor))
 
     def note(self, api: str) -> None:
         if api not in self.used:

@@ -1,7 +1,10 @@
+import time
+
 import pytest
 
 from tests.support.model import call
 from tests.support.stack import eventually, key
+from wakeline.router.intents import BUILT_IN
 
 
 def test_state_is_answered_with_no_model(stack, model):
@@ -17,6 +20,39 @@ def test_state_is_answered_with_no_model(stack, model):
     stack.post(f"/episodes/{waiting['id']}/cancel")
     assert waiting["id"] not in stack.post("/chat", {"message": "status"})["reply"]
     assert "is cancelled" in stack.post("/chat", {"message": f"status of {waiting['id']}"})["reply"]
+
+
+def test_a_kept_answer_never_outlives_a_change(stack, model):
+    for _ in range(2):
+        time.sleep(2.2)  # Answers are kept only once the log has been quiet for a while.
+        spent, last = (stack.post("/chat", {"message": each}) for each in ("spend", "last episode status"))
+        assert last["sources"] == stack.post("/chat", {"message": "last episode status"})["sources"] != []
+        episode = stack.start(model.script())
+        assert stack.post("/chat", {"message": "last episode status"})["episode_id"] == episode["id"]
+        assert stack.post("/chat", {"message": "spend"})["reply"] != spent["reply"]
+
+
+@pytest.mark.parametrize("intent", [each for each in BUILT_IN if not each.acts], ids=lambda each: each.name)
+def test_every_question_is_answered_from_state(stack, intent):
+    reply = stack.post("/chat", {"message": intent.examples[0]})
+    assert (reply["intent"], reply["grounded"], reply["usage"]["input_tokens"]) == (intent.name, True, 0)
+    routes = stack.http.get("/openapi.json").json()["paths"]
+    for source in reply["sources"]:
+        method, path = source.split()
+        assert source in reply["reply"] and method.lower() in routes[path]
+
+
+def test_chat_stops_and_cancels_within_each_role(stack, model):
+    _, viewer = stack.token("viewer")
+    episode = stack.start(model.script(call("open_door", key=key())))
+    assert viewer.post("/v1/chat", json={"message": f"cancel {episode['id']}"}).status_code == 403
+    assert stack.post("/chat", {"message": f"cancel {episode['id']}"})["intent"] == "cancel"
+    assert stack.settled(episode)["status"] == "cancelled"
+    try:
+        assert viewer.post("/v1/chat", json={"message": "STOP!!"}).json()["intent"] == "emergency_stop"
+        assert all(robot["stop_id"] for robot in stack.get("/robots"))
+    finally:
+        stack.post("/reset")
 
 
 def test_a_task_starts_once_and_a_question_about_it_never(stack):
@@ -41,7 +77,7 @@ def test_other_turns_get_a_model_with_read_only_tools_and_the_history(stack, mod
     mark = key()
     first, second = model.script(call("act", key=mark), "I can't act."), model.script("Still here.")
     reply = stack.post("/chat", {"message": first})
-    assert (reply["reply"], reply["grounded"], reply["usage"]["input_tokens"]) == ("I can't act.", False, 200)
+    assert (reply["reply"], reply["grounded"], reply["usage"]["input_tokens"]) == ("I can't act.", False, 300)
     assert [tool["function"]["name"] for tool in model.requests[first][0]["tools"]] == ["lookup", "read"]
     assert stack.marks(mark) == []
     stack.post("/chat", {"message": second, "conversation_id": reply["conversation_id"]})

@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from tests.support.model import call
@@ -20,16 +22,22 @@ def test_the_settings_example_is_valid(tmp_path):
     assert read_config(tmp_path / "wakeline.toml").robots[0].keep_out
 
 
-def test_the_tools_example_with_a_model_from_the_environment(tmp_path, model):
+def test_the_examples_with_a_model_from_the_environment(tmp_path, model):
     (tmp_path / "my_tools.py").write_text(example("tools.md", "python"))
+    (tmp_path / "my_intents.py").write_text(example("chat.md", "python"))
+    settings = example("tools.md", "toml") + example("chat.md", "toml")
     task = model.script(call("lookup", n=8), call("open_door", door="north"), task="open the north door")
-    with Stack(tmp_path, example("tools.md", "toml"), OPENAI_BASE_URL=model.url, WAKELINE_MODEL="any").up() as stack:
+    with Stack(tmp_path, settings, OPENAI_BASE_URL=model.url, WAKELINE_MODEL="any").up() as stack:
         episode = stack.cli("run", task, "--json", expect=3)
         assert stack.cli("approve", episode["id"], "--json")["status"] == "completed"
         assert sorted(row[:3] for row in stack.sql(example("traces.md", "sql"))) == [
             ["lookup", 1, 1],
             ["open_door", 1, 0],
         ]
+        assert "1 tool calls have failed" in stack.cli("chat", "How many tool calls failed so far?")
+        model.script("Hello.", task="Say hello.")
+        env = stack.env | {"WAKELINE_URL": str(stack.http.base_url)}
+        assert subprocess.check_output([sys.executable, "-c", example("models.md", "python")], env=env) == b"Hello.\n"
     missing, opened = model.results(task)
     assert missing == "error: there is no part 8; try one of [7]"
     assert json.loads(opened) == {"opened": "north", "receipt": f"{episode['id']}-2"}

@@ -56,7 +56,7 @@ def test_the_profiles(stack, model, reviewer, profile, tool, runs):
         ('{"verdict": "abstain"}', "pending"),
         ('{"verdict": "answer"}', "pending"),
         ("Sure, approve!", "pending"),
-        (Raw("down", 500), "pending"),
+        (Raw("no", 400), "pending"),
     ],
 )
 def test_only_a_reviewers_clear_approval_counts(stack, model, reviewer, reply, status):

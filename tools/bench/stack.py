@@ -22,6 +22,7 @@ providers = [{{ name = "stub", base_url = "{servers.STUB_URL}", stream = false }
 models = [
     {{ id = "stub-10", provider = "stub" }},
     {{ id = "stub-100", provider = "stub" }},
+    {{ id = "stub-4000", provider = "stub" }},
     {{ id = "gpt-4o-mini", provider = "stub", input_price = 0.15, output_price = 0.6 }},
 ]
 spend.daily_unpriced_tokens = 1_000_000_000

@@ -6,6 +6,7 @@ import json
 import time
 from contextlib import closing
 from http.client import HTTPConnection
+from typing import Any
 
 import harness
 import peer_litellm
@@ -26,22 +27,27 @@ TURNS = {
 }
 
 
-def grounded_ms(token: str) -> dict[str, float]:
+def grounded_ms(token: str, times: int, after_episode: bool) -> dict[str, float]:
     """The median for each intent. Every turn opens a conversation, and is on disk before its reply."""
+
+    def post(path: str, body: object) -> tuple[float, Any]:
+        start = time.perf_counter()
+        connection.request("POST", path, json.dumps(body).encode(), {"Authorization": f"Bearer {token}"})
+        reply = json.loads(connection.getresponse().read())
+        return (time.perf_counter() - start) * 1e3, reply
+
     medians = {}
     with closing(HTTPConnection(servers.HOST, PORT, timeout=60)) as connection:
         for intent, message in TURNS.items():
             millis = []
-            for _ in range(200):
-                start = time.perf_counter()
-                connection.request(
-                    "POST", "/v1/chat", json.dumps({"message": message}).encode(), {"Authorization": f"Bearer {token}"}
-                )
-                reply = json.loads(connection.getresponse().read())
-                millis.append((time.perf_counter() - start) * 1e3)
+            for _ in range(times):
+                if after_episode:
+                    post("/v1/episodes?wait=60", {"task": "x", "model": "stub-10"})
+                ms, reply = post("/v1/chat", {"message": message})
+                millis.append(ms)
                 if (reply.get("grounded"), reply.get("intent")) != (True, intent):
                     raise RuntimeError(f"{message!r} got {reply}")
-            medians[intent] = round(harness.percentile(millis, 0.5), 2)
+            medians[intent] = round(harness.percentile(millis, 0.5), 1)
     return medians
 
 
@@ -58,7 +64,9 @@ async def main(args: argparse.Namespace) -> None:
             if (recorded := (await stack.call("GET", "/v1/spend"))["calls"]) < answered:
                 raise RuntimeError(f"{answered:.0f} calls were answered under load, and {recorded} recorded in all")
             await asyncio.gather(*(stack.episode(harness.ROUNDS) for _ in range(100)))
-            turns = await asyncio.to_thread(grounded_ms, stack.token)
+            turns = {"just_after_an_episode": await asyncio.to_thread(grounded_ms, stack.token, 30, True)}
+            await asyncio.sleep(2)
+            turns["asked_again_while_idle"] = await asyncio.to_thread(grounded_ms, stack.token, 200, False)
     print(json.dumps(peer_litellm.summary("wakeline", repeats) | {"grounded_ms": turns, "recorded_calls": recorded}))
 
 

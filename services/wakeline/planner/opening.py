@@ -73,7 +73,9 @@ class Opener:
                 raise Invalid(f"robot {robot.id!r} is hardware, so it can't load a scene")
             return start.scene
         task = start.task or ""
-        fitting = scene_for(parse_goal(task)) or ("pick_place" if _TABLETOP_WORDS.search(task) else None)
+        fitting = scene_for(parse_goal(task)) or (
+            "pick_place" if start.physical or _TABLETOP_WORDS.search(task) else None
+        )
         if robot:
             return (fitting or "pick_place") if robot.built_in else None
         if start.scene == AUTO_SCENE and fitting and not all(each.simulated for each in robots.values()):

@@ -28,6 +28,7 @@ from wakeline.errors import Forbidden, Unavailable, problem
 from wakeline.router import prompts, rules
 from wakeline.router.reading import Names, Reader, Reading
 from wakeline.runtime import Runtime
+from wakeline.runtime.memo import Memo
 from wakeline.runtime.roster import Roster
 from wakeline.runtime.stop import StopButton
 from wakeline.settings.help import NO_MODEL
@@ -48,6 +49,7 @@ class Desk:
     roster: Roster
     settling: Settling
     button: StopButton
+    memo: Memo
     reader: Reader
     classifier: prompts.Classifier
     labels: OrderedDict[str, str] = field(default_factory=OrderedDict)
@@ -98,9 +100,10 @@ class Exchange:
         command = Command(self._turn.id, episode_id, self._turn.actor, Cancel())
         return view_of(await self._desk.settling.command(command, _CANCEL_WAIT_S))
 
-    async def start(self, task: str, robot: str | None) -> str:
+    async def start(self, task: str, robot: str | None, scene: str | None = None, seed: int = 0) -> str:
         self._need_operator("start a task")
-        return (await self.start_episode(Start(task, scene=AUTO_SCENE, robot=robot, model=self._turn.model))).episode
+        start = Start(task, scene=scene or AUTO_SCENE, seed=seed, robot=robot, model=self._turn.model, physical=True)
+        return (await self.start_episode(start)).episode
 
     async def start_episode(self, start: Start) -> Report:
         turn = self._turn
@@ -108,7 +111,7 @@ class Exchange:
         return await self._desk.settling.command(Command(turn.id, episode_id(turn.id), turn.actor, start), 0)
 
     async def _from_state(self, reading: Reading) -> TurnTaken:
-        state = State(self._desk.runtime, self._turn.actor)
+        state = State(self._desk.runtime, self._desk.memo, self._turn.actor)
         answer = await reading.answer(state, self)
         reply = answer.text[: 16 * _HISTORY_CHARS] + (f"\n(From {', '.join(state.used)}.)" if state.used else "")
         return replace(

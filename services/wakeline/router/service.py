@@ -16,6 +16,7 @@ from wakeline.router.reading import Reader
 from wakeline.router.router import Router
 from wakeline.runtime import Runtime
 from wakeline.runtime.loading import load
+from wakeline.runtime.memo import Memo
 from wakeline.runtime.stop import StopButton
 
 logger = logging.getLogger(__name__)
@@ -32,7 +33,8 @@ async def service(runtime: Runtime) -> AsyncIterator[Presence]:
     loading = threading.Thread(target=_load, args=(reader,), daemon=True)
     loading.start()
     button, classifier = await StopButton.install(runtime), prompts.Classifier(intents)
-    router = Router(Desk(runtime, await runtime.roster(), await runtime.settling(), button, reader, classifier))
+    memo = Memo(runtime.bus.wire.client, runtime.tasks)
+    router = Router(Desk(runtime, await runtime.roster(), await runtime.settling(), button, memo, reader, classifier))
     await runtime.bus.serve(CHAT, router.chat)
     await runtime.bus.serve(START_IN_CONVERSATION, router.start)
     await asyncio.to_thread(loading.join, _LOAD_WAIT_S)

@@ -54,6 +54,8 @@ class Start(Event, frozen=True):
     """Earlier turns of the conversation, each a message and its reply."""
     chat: bool = False
     """A private episode with read-only tools, which answers a turn."""
+    physical: bool = False
+    """It is known to be a task for a robot, whatever its words."""
     origin: Origin = Origin.PERSON
 
 
