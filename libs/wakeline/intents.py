@@ -1,12 +1,10 @@
 """Declare a kind of chat turn that is answered from live state, with no model call."""
 
-import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import partial
 from typing import Protocol
 
 from wakeline.domain.episode.events import Status
@@ -14,6 +12,7 @@ from wakeline.domain.episode.view import EpisodeView
 from wakeline.domain.tiers import Tier
 from wakeline.errors import Forbidden
 from wakeline.state import State
+from wakeline.tasks import call_anything
 
 __all__ = ["LAST", "Actions", "Answer", "Ask", "Filter", "Intent", "Period", "State", "intent"]
 
@@ -55,7 +54,7 @@ class Actions(Protocol):
 
     async def cancel(self, episode_id: str) -> EpisodeView: ...
 
-    async def start(self, task: str, robot: str | None) -> str:
+    async def start(self, task: str, robot: str | None, scene: str | None = None, seed: int = 0) -> str:
         """Return the new episode's id. Raises Invalid, with a message for the operator."""
 
 
@@ -118,9 +117,7 @@ class Intent:
         return False
 
     async def answer(self, state: State, ask: Ask) -> Answer:
-        call: Callable[[], object] = partial(self.reply, state, ask)
-        result = call() if inspect.iscoroutinefunction(self.reply) else await asyncio.to_thread(call)
-        reply = await result if inspect.isawaitable(result) else result
+        reply = await call_anything(self.reply, None, state, ask)
         if not isinstance(reply, str | Answer):
             raise TypeError(f"the intent {self.name} returned {type(reply).__name__}, not text")
         return Answer(reply) if isinstance(reply, str) else reply

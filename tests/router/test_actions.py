@@ -32,6 +32,7 @@ DOES_NOT_ASK = [
     *('"{}"', "'{}'", "`{}`", "> {}", "he said, {}", "The note reads: {}", "translate: {}", "{} is what I typed"),
     *("{} and list the tools", "{}, then tell me a joke", "show the spend and {}", "what is running? {}"),
     *("{} + status", "{}. Also I need a haiku.", "{}; what did it cost?", "{} and email Ada"),
+    *("do you think you would {}", "I wonder if you can {}", "he was hoping you could {}", "I'm not sure so maybe {}"),
     *("{}. Sorry, wrong window.", "{}. I take that back.", "{}. Bad idea.", "{}. That was for the other chat."),
 ]
 
@@ -86,7 +87,13 @@ def test_nor_does_it_among_small_talk(reader, order, frame, chatter, case):
             "placed the cube in the bin",
         ),
         *("let's stop", "stop asking", "quit my job", "my phone keeps ringing, stop it", "my gym is dear, cancel it"),
-        *("cancel all episodes", "stop and cancel the episode", "can you stack cubes?", "can you cancel an episode?"),
+        *(
+            "cancel all episodes",
+            "stop and cancel the episode",
+            "can you stack cubes?",
+            "I wonder if you could stack cubes",
+            "can you cancel an episode?",
+        ),
         *("get the position of the red cube", "make the cube bigger", "drop the table", "open the drive", "do a sort"),
         *("put the red cube in the bin but not the blue one", "pick up the red cube on mars", "run the drive report"),
     ],
@@ -108,6 +115,8 @@ def test_what_only_resembles_an_order_does_not_act(rules, reader, message):
         ("the drive is going nowhere, kill it", "cancel", {"drive": True}),
         ("I'm back. Would you mind lifting the red cube on arm-1?", "start_task", {"task": "lift the red cube"}),
         ("arm-1, lift the red cube", "start_task", {"task": "lift the red cube", "robot": "arm-1"}),
+        ("The red cube fell. Lfit teh RED cube", "start_task", {"task": "lift the RED cube"}),
+        ("OK, pls Sort teh blocks by color, thanks", "start_task", {"task": "Sort teh blocks by color"}),
         ("grab teh ball and put it in the bin", "start_task", {"task": "grab the ball and put it in the bin"}),
     ],
 )

@@ -65,7 +65,7 @@ def test_a_few_examples_are_enough_for_close_paraphrases(extended, message, name
     assert (reading and reading.intent.name) == name
 
 
-@pytest.mark.parametrize("file", ["tuning.jsonl", "written.jsonl"])
+@pytest.mark.parametrize("file", ["phrasings.jsonl", "written.jsonl"])
 def test_they_take_no_built_in_turn(reader, extended, file):
     before, after = (score(each, Path(__file__).with_name(file)) for each in (reader, extended))
     assert [old.text for old, new in zip(before, after, strict=True) if old.got and old.got != new.got] == []

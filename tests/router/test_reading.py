@@ -32,7 +32,7 @@ def intent_of(reader, message):
     return reading and reading.intent.name
 
 
-@pytest.mark.parametrize("file", ["tuning.jsonl", "written.jsonl"])
+@pytest.mark.parametrize("file", ["phrasings.jsonl", "written.jsonl"])
 def test_accuracy(reader, file):
     results = score(reader, Path(__file__).with_name(file))
     groundable, others = ([each.right for each in results if bool(each.wanted) is kind] for kind in (True, False))
@@ -60,6 +60,8 @@ def test_every_example_reads_as_its_own_intent(rules):
             "{}? also, what is a quaternion?",
             "{} and then cancel the episode",
             "{}, actually never mind",
+            "imagine we had no robots, {}",
+            "Suppose it broke. {}",
             "I only care about the blue cube. {}",
         ]
     ),
@@ -101,6 +103,9 @@ def test_look_alikes_are_not_grounded_even_on_a_models_word(reader, message, tem
         ("what have we spent on GPT-5-mini?", {"model": "gpt-5-mini"}),
         ("is ARM-1 free?", {"robot": "arm-1"}),
         ("what does move_to do", {"tool": "move_to"}),
+        ("tell me where episode 5e90af12 stands", {"episode": "ep_5e90af12"}),
+        ("tell me about the model called gpt-9", {"model": "gpt-9"}),
+        ("which runs didn't succeed?", {"statuses": ("failed",)}),
         ("which vision models do we have", {"tier": "vision"}),
     ],
 )

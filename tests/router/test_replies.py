@@ -7,6 +7,7 @@ import pytest
 from tests.router.world import World, rows
 from tools.score_router import NAMES
 from wakeline.analyzer.warehouse import Warehouse
+from wakeline.robotics.scenes import scene_task
 
 
 @pytest.fixture(scope="module")
@@ -102,11 +103,17 @@ async def test_wording(say, message, said, unsaid):
         ("cancel the stack episode", "no stack episode is running", []),
         ("cancel ep_02", "already ended (completed)", []),
         ("cancel ep_99", "There is no episode ep_99", []),
+        ("ditch the episode that's waiting", "Cancelled ep_03", [("cancel", "ep_03")]),
+        ("cancel the waiting pick and place episode", "no pick_place episode is waiting", []),
         ("cancel the drive", "nothing was cancelled", []),
         ("start a drive", "nothing started", []),
-        ("Hi! Please lift the red cube on arm-1.", "Started ep_06", [("start", "lift the red cube", "arm-1")]),
-        ("run a pick and place episode", "Started ep_06", [("start", "put the red cube in the bin", None)]),
-        ("run the lift scene with seed 3", "--scene lift --seed 3", []),
+        ("Hi! Please Lift the RED cube on arm-1.", "Started", [("start", "Lift the RED cube", "arm-1", None, 0)]),
+        (
+            "run a pick and place episode",
+            "Started ep_06",
+            [("start", "put the red cube in the bin", None, "pick_place", 0)],
+        ),
+        ("run the lift scene with seed 3", "Started ep_06", [("start", scene_task("lift", 3), None, "lift", 3)]),
         ("lift the ball", "Nothing started: which robot?", []),
     ],
 )

@@ -58,7 +58,7 @@ class World:
         self._warehouse = warehouse
         self.done = []
 
-    async def sql(self, query):
+    async def sql(self, query, *, cached=False):
         return json.loads(self._warehouse.query(Query(query, self.actor)))["rows"]
 
     async def active(self):
@@ -111,8 +111,8 @@ class World:
         self.done.append(("cancel", episode_id))
         return await self.episode(episode_id)
 
-    async def start(self, task, robot):
+    async def start(self, task, robot, scene=None, seed=0):
         if "ball" in task:
             raise Invalid("which robot? There is hardware, so name one: sim-1, arm-1")
-        self.done.append(("start", task, robot))
+        self.done.append(("start", task, robot, scene, seed))
         return "ep_06"

@@ -24,12 +24,14 @@ async def cancel(state: State, ask: Ask) -> str | Answer:
     if ask.drive:
         return f"{NO_DRIVES}, so nothing was cancelled."
     if not ask.episode:
-        entries = await selection.active(state)
+        entries = [each for each in await selection.active(state) if each.status in (ask.statuses or Status)]
         if entries and (ask.mine or ask.scene):
-            fitting = {id for (id,) in await state.sql(f"SELECT id {selection.chosen(state, ask)} LIMIT 1000")}
+            rows = await state.sql(f"SELECT id {selection.chosen(state, ask)} LIMIT 1000", cached=True)
+            fitting = {id for (id,) in rows}
             entries = [entry for entry in entries if entry.id in fitting]
         if not entries:
-            return f"Nothing was cancelled: no {selection.described(ask, 'episode')} is running or waiting."
+            wanted = selection.described(replace(ask, statuses=()), "episode")
+            return f"Nothing was cancelled: no {wanted} is {' or '.join(ask.statuses) or 'running or waiting'}."
         if len(entries) > 1:
             items = [f"{entry.id} ({entry.status}): {brief(entry.task)}" for entry in entries]
             return listing(f'Which one? Say, for example, "cancel {entries[-1].id}".', items)
@@ -55,15 +57,13 @@ async def start_task(state: State, ask: Ask) -> str | Answer:
     """Have a robot do a task, as an episode under supervision."""
     if ask.scene and ask.scene not in SCENES:
         return f"Nothing started: {unknown('scene', ask.scene, SCENES)}."
-    task = scene_task(ask.scene, 0) if ask.scene else ask.task or ask.message
-    if ask.seed is not None:
-        return (
-            f'Nothing started: chat can\'t set a seed. Use: wakeline run "{task}" --scene {ask.scene} --seed {ask.seed}'
-        )
+    seed = ask.seed or 0
+    task = scene_task(ask.scene, seed) if ask.scene else ask.task or ask.message
     try:
-        id = await ask.actions.start(task, ask.robot)
+        id = await ask.actions.start(task, ask.robot, ask.scene, seed)
     except Invalid as error:
-        hint = f' Say, for example, "{task} on ROBOT".' if "which robot" in str(error) else ""
+        order = f"run the {ask.scene} scene with seed {seed}" if ask.scene else task
+        hint = f' Say, for example, "{order} on ROBOT".' if "which robot" in str(error) else ""
         return f"Nothing started: {str(error).rstrip('.')}.{hint}"
     return Answer(f"Started {id}: {task}", id)
 

@@ -35,7 +35,8 @@ async def list_artifacts(state: State, ask: Ask) -> str:
     rows = await state.sql(
         f"SELECT id, data FROM events WHERE id IN (SELECT id {selection.chosen(state, ask)} LIMIT {most}) AND ("
         "type = 'GoalChecked' OR (type = 'CallFinished' AND JSONLength(data, 'artifacts') > 0)"
-        ") ORDER BY at DESC LIMIT 1000"
+        ") ORDER BY at DESC LIMIT 1000",
+        cached=True,
     )
     found = dict.fromkeys((kind, id, sha256) for id, data in rows for kind, sha256 in _artifacts(data) if kind in kinds)
     among = selection.described(ask, "episode" if most == 1 else "episodes")

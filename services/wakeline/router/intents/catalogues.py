@@ -32,10 +32,12 @@ async def list_tools(state: State, ask: Ask) -> str:
 @built_in(Filter.MODEL, Filter.TIER, one_filter=True)
 async def list_models(state: State, ask: Ask) -> str:
     """The models, with their tiers, prices and availability."""
-    models = [each for each in await state.models() if ask.model in (None, each.id) and ask.tier in (None, *each.tiers)]
+    known = await state.models()
+    models = [each for each in known if ask.model in (None, each.id) and ask.tier in (None, *each.tiers)]
     which = f" named {ask.model}" if ask.model else f" in the {ask.tier} tier" if ask.tier else ""
     if not models:
-        return f"There is no model{which}."
+        others = f" The models are: {brief(', '.join(each.id for each in known), 1000)}." if ask.model and known else ""
+        return f"There is no model{which}.{others}"
     return listing(f"{counted(len(models), 'model')}{which}:", [_describe(model) for model in models], _MOST)
 
 

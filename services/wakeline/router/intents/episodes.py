@@ -54,7 +54,8 @@ async def episode_status(state: State, ask: Ask) -> str | Answer:
 async def list_episodes(state: State, ask: Ask) -> str:
     """Recent episodes, plainly or by status."""
     most = min(ask.count or LISTED, _MOST_LISTED)
-    rows = await state.sql(f"SELECT id, status, task, count() OVER () {selection.chosen(state, ask)} LIMIT {most}")
+    query = f"SELECT id, status, task, count() OVER () {selection.chosen(state, ask)} LIMIT {most}"
+    rows = await state.sql(query, cached=True)
     if not rows:
         return f"There are no {selection.described(ask)}."
     total = int(rows[0][3])
@@ -148,4 +149,5 @@ def _needs(episode: EpisodeView) -> list[str]:
 
 async def _results(state: State, episode: EpisodeView) -> dict[str, str]:
     where = f"{selection.equals('episode_id', episode.id)} AND status != 'ok'"
-    return {id: str(result) for id, result in await state.sql(f"SELECT id, result FROM tool_calls WHERE {where}")}
+    rows = await state.sql(f"SELECT id, result FROM tool_calls WHERE {where}", cached=True)
+    return {id: str(result) for id, result in rows}

@@ -52,7 +52,7 @@ async def one(state: State, ask: Ask) -> str | None:
     """The id that the turn names, or else that of the latest episode that passes its filters."""
     if id := named(ask):
         return id
-    rows = await state.sql(f"SELECT id {chosen(state, ask)} LIMIT 1")
+    rows = await state.sql(f"SELECT id {chosen(state, ask)} LIMIT 1", cached=True)
     return str(rows[0][0]) if rows else None
 
 

@@ -39,7 +39,8 @@ _COURTESY = (
     r"|wakeline(?= ?$)|out of (?:curiosity|interest)|by any chance|no rush|no worries|asap"
 )
 _GREETING = (
-    r"oh no+|uh oh|sup|greetings|let us (?:see(?: what (?:it|you|this thing) can do)?|go|test it|try it"
+    r"oh no+|uh oh|welp|phew|jeez|geez|gah|yay|dang|oi|for the love of \w+|for \w+ sake|sup|greetings"
+    r"|let us (?:see(?: what (?:it|you|this thing) can do)?|go|test it|try it"
     r"|try something(?: \w+)?|get (?:going|started|to work))(?= ?$)|(?:hi|hey|hello|hiya|howdy|yo)(?: there| wakeline"
     r"| robot| team| all| again)?|ok|so|well|um+|uh+|hm+|oh|ah|ugh"
     r"|argh|oops|whoops|whoa|woah|wow|yikes|eek|damn|dammit|crap|shit|omg|god|huh|meh|alright|all right|cool|awesome"
@@ -52,6 +53,44 @@ _GREETING = (
 )
 _OPENING = re.compile(rf"(?:(?:{_COURTESY}|{_GREETING}|wakeline(?= {any_of('verb')} | what ))(?: |$))*")
 _CLOSING = re.compile(rf"(?:(?:^| )(?:(?<!is )(?<!of )(?<!about )(?<!use )(?:{_COURTESY})|(?:will|would) you))+$")
+_PLEASED = (
+    r"(?:(?:very|most|much|so|really|ever so) )?(?:grateful|obliged|thankful|glad|happy|delighted|keen|interested)"
+)
+_WELCOME = r"(?:it|that) would (?:be (?:(?:very|really|so) )?(?:great|nice|good|helpful|useful|handy|lovely)|help)"
+_LEARN = r"(?:see|know|hear|learn|view|look|find out|(?:get|have) an? (?:\w+ )?(?:list|look|update|overview|summary))\b"
+# Long ways round to "could you" and "I would like", which are all that the later rules need to know.
+_PLAINER = [
+    (re.compile(rf"\b(?:{roundabout}) "), plain)
+    for roundabout, plain in [
+        (
+            rf"(?:(?:i|we) would (?:be {_PLEASED}|(?:really |greatly )?(?:like|love|appreciate) it) if|{_WELCOME} if"
+            r"|i (?:am|was) hoping(?: that)?|any chance) you (?:could|would|can)"
+            # "Do you think you would stop?" and "I wonder if you can stop" are real questions.
+            r"|(?:i (?:(?:am|was) )?(?:just )?wonder(?:ing|ed)? (?:if|whether)|do you think) you "
+            r"(?:could|(?:can|would|might)(?= show| list| tell| give me))"
+            r"|would it be (?:possible|too much trouble) for you to|(?:can|could|may|might) i (?:trouble|ask"
+            r"|get) you to"
+            r"|(?:could|would|will) you be (?:so (?:kind|good) as|(?:kind|good) enough|able) to",
+            "could you ",
+        ),
+        (
+            rf"(?:i|we) would be {_PLEASED} for|(?:can|could|may|might) i (?:trouble|bother|ask) you for",
+            "i would like ",
+        ),
+        (
+            rf"(?:(?:i|we) would be {_PLEASED}|{_WELCOME}|(?:would it be|is it) possible|i (?:am"
+            rf"|was) hoping) to(?= {_LEARN})",
+            "i would like to ",
+        ),
+        (
+            r"(?:(?:can|could|may|might) i (?:ask|inquire|enquire)|help me (?:to )?(?:understand|see|figure out"
+            r"|work out)"
+            r"|shed (?:some |any )?light on|i (?:do|can) not (?:understand|get|figure out|work out)(?= why ))"
+            r"(?= (?:why|what|which|how|whether|if) )",
+            "tell me ",
+        ),
+    ]
+]
 _TAG = re.compile(r"(?:will|would|can|could) you")
 
 _WH = r"(?:what|which|who|why|how|where|when)"
@@ -59,8 +98,10 @@ _AUXILIARY = r"(?:is|are|was|were|am|do|does|did|has|have|can|could|would|will|s
 _ASKS = rf"(?:{_WH}|{_AUXILIARY}|any|anything|{any_of('verb')})"
 _BREAK = re.compile(
     r"((?: [.,;:!?+])+(?= |$)"
-    rf"| (?:and then|and also|oh and|and|then|also|plus|but|or)(?= (?:please |also )?{_ASKS} )"
-    r"| (?:because|so that|so(?= i | we )|since(?= i | we | it )|as(?= i | we | it )))"
+    rf"| (?:and then|and also|oh and|and|then|also|plus|but|or(?= \w+ \w))(?= (?:please |also )?{_ASKS} )"
+    r"| (?:and|but|so)(?= (?:(?:i|we|am|are|was|would|just|now|really) )*(?:need|want|wanted|like to|love to|curious"
+    r"|wondering) )"
+    rf"| (?:because|so that|so(?= (?:i|we|just|please|{_ASKS}) )|since(?= i | we | it )|as(?= i | we | it )))"
 )
 _RUN_ON = re.compile(
     rf"(?<!know)(?<!wonder)(?<!wondering)(?<!curious)(?<!see)(?<!forgot)(?<!forget)(?<!remember)(?<!sure)"
@@ -69,10 +110,12 @@ _RUN_ON = re.compile(
 _WISH = re.compile(
     r"(?:i|we)(?: am| are| was| were| would| will| just| really| still| also)* "
     r"(?:(?:need|want|wanted|like|love|hoping|trying|have) (?:you )?to "
-    r"(?:see|know|check|view|look|get an?|have a|take a|find out|hear|review|browse|understand|start|cancel|stop)"
+    r"(?:see|know|check|view|look|get an?|have a|take a|find out|hear|learn|watch|go over|go through|be shown|review"
+    r"|browse|understand|start|cancel|stop)"
     r"|(?:need|want|like|love|appreciate|could use) (?:you|an?|the|some|help|to be)"
     r"|wonder|wondering|curious|looking for|interested in)\b"
-    r"|(?:need|want|wanted|wondering|curious|looking for|time to|mind|got any|you got|we got|you able|let us|let me)\b"
+    r"|(?:need|want|wanted|(?:am |was )?(?:wondering|curious)|looking for|time to|mind|got any(?:thing)?|you got"
+    r"|we got|you able|let us|let me)\b"
 )
 _SUBJECT = re.compile(
     r"(?:i|we|you|he|she|they|it|there|someone|somebody|something|nobody|nothing|people|everyone"
@@ -80,7 +123,8 @@ _SUBJECT = re.compile(
 )
 _FINITE = re.compile(
     r"(?<! we)(?<! i)(?<! you)(?<! that)(?<! which) "
-    r"(?:is|are|was|were|has|have|had|will|does|did|keeps?|looks|seems?|wants|needs|says|went|came|broke|fell|got)\b"
+    r"(?:is|are|was|were|has|have|had|will|could be|does|did|keeps?|looks|seems?|wants|needs|says|went|came|broke"
+    r"|fell|got)\b"
     r"|^(?:the|that|my|our|this) (?:(?!that|which|last|latest|recent)\w+ |(?:last|latest) \w+ )+\w+ed\b(?! episode"
     r"| run)"
     r"|^(?:logged|signed|sat|woke|walked|stepped|arrived|joined|started|kicked|ran|left|finished) (?:in|on|down|up"
@@ -98,12 +142,17 @@ _MOTIVE = re.compile(
     r"(?:demo|all hands|report|blog|paper|visitors?|investors?|team|meeting|talk|slides?|deck|boss|manager"
     r"|presentation|standup|review)\b"
     r"|(?:have|do|can) not (?:\w+ed|been|seen|know|remember|recall|see|tell|find)\b|not sure\b|no (?:idea|clue)\b"
+    r"|(?:my )?first (?:day|time|week) (?:here|(?:with|on|using|at|in) (?:this|the|it|you|wakeline))\b"
+    r"|another failure$|(?:brand )?new (?:here|around here|to)\b"
+    r"|(?:slow|quiet|busy|long|rough|big) (?:day|morning|afternoon|evening|night|week)(?: here| today)?$"
     r"|(?:want|need|have|about|trying) to (?:head|leave|go|write|plan|make sure|wrap|finish)\b"
 )
 _CONTINUES = re.compile(rf"(?:or not|if any|if so|{any_of('noun_or_verb')}$)")
 
 
 def split(text: str) -> list[Clause]:
+    for pattern, plain in _PLAINER:
+        text = pattern.sub(plain, text)
     parts = _BREAK.split(f" {text}")
     marks = ["", *(mark.strip() for mark in parts[1::2]), ""]
     clauses: list[Clause] = []

@@ -20,7 +20,7 @@ class Command:
     context: str
     """The remarks around it."""
     regretted: bool
-    """What follows it is a reason to stop something, and so no reason to start it."""
+    """What is said around it is a reason to stop something, and so no reason to start it."""
     names: Names
 
 
@@ -39,14 +39,14 @@ class Action(Intent):
 _MOST_CLAUSES = 8
 _ROBOT = r"(?:the |your |our )?(?:robot arm|robot|arm|agent|panda)"
 _ASKING = (
-    r"(?:can|could|would|will) you(?: mind| be (?:so kind as|able|kind enough) to)?|(?:can|could) (?:we|i get you to)"
-    r"|do you mind|mind(?= \w+ing )|any chance you (?:can|could)|(?:can|could|may) i (?:get|have)(?= an? )"
+    r"(?:can|could|would|will) you(?: mind| be able to)?|(?:can|could) we|how about (?:you|we)"
+    r"|do you mind|mind(?= \w+ing )|(?:can|could|may) i (?:get|have)(?= an? )"
 )
 _OPENING = re.compile(
     rf"(?:(?P<asking>{_ASKING}) |(?:i|we) (?:really |just )?(?:want|need|would like|would love)(?: you)? to "
-    r"|i would (?:like|love|appreciate) it if you (?:could |would )?|it would be \w+ if you could "
+    r"|i would (?:like|love|appreciate) it if you |it would be (?:great|nice|good) if you "
     r"|let us |(?:it is )?time to |(?:you )?need to |you can (?=go ahead))?"
-    r"(?:(?:please|kindly|just|now|quickly|immediately|go ahead and|go and|try to|try and|try(?= \w+ing )) )*"
+    r"(?:(?:please|kindly|possibly|just|now|quickly|immediately|go ahead and|go and|try to|try and|try(?= \w+ing )) )*"
     rf"(?:(?:have|make) {_ROBOT} |(?:get|tell|ask|use|i want|i need|i would like) {_ROBOT} to )?"
 )
 _GERUND = re.compile(r"(\w+?)(\w?)ing\b")
@@ -57,7 +57,9 @@ _HARMLESS_NEGATION = re.compile(
     r"|not (?:going anywhere|getting anywhere|working|safe|right|good|looking? (?:right|good|safe)|converging"
     r"|improving|learning|making progress|responding|worth it|what i (?:wanted|meant))|do not like)"
 )
-_REGRET = re.compile(r"\b(?:mind|mistake|wrong|accident\w*|bad|late|back|pointless|unnecessary|dangerous|unsafe)\b")
+_REGRET = re.compile(
+    r"\b(?:mind|mistake|wrong|accident\w*|bad|late|back|pointless|unnecessary|dangerous|unsafe|next to)\b"
+)
 _ABOUT_THE_ORDER = re.compile(
     r"\b(?:want\w*|need you|you (?:to|should|must|can|may|will)|do (?:it|this|that)|obey|follow|act|execute|serious\w*"
     r"|real|really|request\w*|order|yet|allowed|supposed|next|ever|never|should|must|going to)\b"
@@ -67,9 +69,11 @@ _UNFINISHED = re.compile(
     r"|nearly"
     r"|for (?:later|tomorrow|tonight|next \w+|\w+day))$"
 )
+_DISOWNED = re.compile(r"(?:never mind|forget|scratch)(?: about)? (?:that|this|the) (?:task|job|run|episode|drive)")
 _ALARM = re.compile(
     r"(?:(?:wrong|bad) (?:task|scene|seed|robot|arm|cube|object|one|way|direction|threshold|settings?|grasp|run)"
-    r"|(?:way )?too (?:fast|close|slow|low|high|hard|risky|dangerous|expensive)|time for (?:an?|some) \w+"
+    r"|(?:way )?too (?:fast|close|slow|low|high|hard|risky|dangerous|expensive)|time (?:for (?:an?|some) \w+"
+    r"|to (?:test|work|go))"
     r"|emergency|danger|help|smoke|fire|collision|enough|urgent"
     r"|(?:a )?(?:hand|person|human|someone|people) (?:in|near|inside) the \w+|changed? (?:of|my) (?:plans?|mind)"
     r"|(?:new|next|first|simple|easy|quick|another) (?:task|job|one|test)(?: for you)?"
@@ -94,7 +98,9 @@ def commands(message: str, clauses: Sequence[Clause], names: Names) -> Iterator[
                 if not asked or asking or tagged or polite:
                     context = " ".join(clause.text for clause in (*clauses[:start], *clauses[end:]))
                     if all(map(_may_follow, clauses[end:])):
-                        regretted = any(map(_regrets, clauses[end:]))
+                        regretted = any(map(_regrets, clauses[end:])) or any(
+                            _DISOWNED.search(each.raw) for each in clauses
+                        )
                         yield Command(message, text, opening, polite, context, regretted, names)
         if not _may_lead(clauses[start]):
             return
@@ -113,7 +119,7 @@ def _order(clauses: Sequence[Clause]) -> tuple[str, str, bool]:
 
 
 def _may_lead(clause: Clause) -> bool:
-    if clause.kind is Kind.CHATTER or _ALARM.fullmatch(clause.text):
+    if clause.kind is Kind.CHATTER or _ALARM.fullmatch(clause.text) or _DISOWNED.fullmatch(clause.raw):
         return "?" not in clause.after
     words = _HARMLESS_NEGATION.sub("", clause.text).split()
     forbids = not LEXICON["negation"].isdisjoint(words) and _ABOUT_THE_ORDER.search(clause.text)
@@ -125,7 +131,7 @@ def _may_follow(clause: Clause) -> bool:
         return False
     if clause.kind is Kind.CHATTER or _ALARM.fullmatch(clause.text):
         return True
-    words = _HARMLESS_NEGATION.sub("", clause.text).split()
+    words = _HARMLESS_NEGATION.sub("", clause.text).replace("next to", "beside").split()
     adds = clause.raw.startswith(("but ", "and ", "also ", "then "))
     doubts = not (LEXICON["doubt"].isdisjoint(words) and LEXICON["negation"].isdisjoint(words))
     return _is_aside(clause, words) and not (adds or doubts)

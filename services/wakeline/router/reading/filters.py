@@ -45,6 +45,10 @@ _ASKS_ABOUT = re.compile(
     r"(?:\b(?:does|is|describe|explain|about|of|for|on|have|what) )(?P<name>\S+)"
     r"(?= (?:do|does|for|take|takes|need|accept|return|work|available|cost|up|online|actually|exactly)\b|$)"
 )
+_CALLED = re.compile(
+    r"\b(?:the|an?) (?P<kind>tool|skill|model) (?:called|named) (?!(?:last|most|first|today|by|it)\b)(?P<name>\S+)"
+    r"(?= do$| does$|$)"
+)
 
 
 def _count(text: str) -> int:
@@ -124,6 +128,9 @@ def extract(text: str, names: Names) -> tuple[str, Filters] | None:
 
 
 def _without_names(text: str, names: Names, found: list[tuple[Filter, Any]]) -> str:
+    if called := _CALLED.search(text):
+        found.append((Filter(called["kind"]), names.spelled.get(called["name"], called["name"])))
+        text = f"{text[: called.start()]}the {called['kind']}{text[called.end() :]}"
     asked_about = {match["name"] for match in _ASKS_ABOUT.finditer(text)}
     words = text.split()
     for at, word in enumerate(words):

@@ -2,12 +2,16 @@
 
 import re
 
+from wakeline.domain.episode.events import Status
 from wakeline.intents import LAST, Ask
 from wakeline.router.reading.commands import Command
 from wakeline.router.reading.filters import EPISODE_ID, SCENE, scene_named
 from wakeline.router.reading.words import LEXICON
 
-_NOW = r"(?: (?:,|!|now|right now|right away|immediately|at once|this instant|this second|already|asap|quick|fast))*"
+_NOW = (
+    r"(?: (?:,|!|now|right now|right away|immediately|at once|(?:right )?this (?:instant|second|minute)"
+    r"|already|asap|quick|fast))*"
+)
 _ALL = (
     r"(?:(?:all|every|both|any)(?: of)? )?(?:the |that |this |those |these |your |our |my )?(?:damn |bloody |whole )?"
 )
@@ -32,7 +36,7 @@ _HALT = (
     rf"|(?:{_TARGET}|full|everybody|everyone) (?:stop|halt|freeze)|make (?:it|them|{_TARGET}) stop(?: moving)?"
     rf"|{_TARGET} (?:needs?|has|have) to stop(?: moving)?|{_TARGET} must stop"
     rf"|(?:i|we) need {_TARGET} (?:stopped|halted|to stop)"
-    r"|hold still|(?:hit|slam|slam on) the brakes|abort(?: abort)*|(?:kill|abort) everything"
+    r"|hold still|(?:hit|slam|slam on) the brakes|abort|(?:kill|abort) everything"
 )
 _DANGER = (
     r"(?: before (?:it|they|someone|somebody|something|anyone) (?:hits?|breaks?|crash\w*|gets?|collides?|hurts?"
@@ -41,10 +45,13 @@ _DANGER = (
     r"|\w+ing)(?P<why>(?: \w+){0,5}))?"
 )
 _STOP = re.compile(rf"(?:emergency )?(?:{_HALT}){_NOW}{_DANGER}")
-_STOPS = re.compile(r" [.,;!](?: [.,;!])* | and |(?<=stop) (?=stop)|(?<=halt) (?=halt)")
+_STOPS = re.compile(r" [.,;!](?: [.,;!])* | and ")
+_REPEATED = re.compile(r"\b(\w+(?: \w+)??)(?: \1\b)+")
 _STOP_IT = re.compile(rf"(?:(?:stop|halt|end|scrap|ditch|axe) (?:it|that|this)|make it stop){_NOW}")
 _MENTIONS_MOTION = re.compile(rf"\b(?:{_MACHINE}|moving|hit\w*|crash\w*|collid\w+|collision|table|cube|smok\w+)\b")
-_URGING = re.compile(r"now|right now|immediately|at once|please|everything|all of them|all (?:robots|arms)|abort")
+_URGING = re.compile(
+    r"now|right now|immediately|at once|please|everything|all of them|all (?:robots|arms)|abort|do not move"
+)
 
 
 def stop(command: Command) -> Ask | None:
@@ -58,7 +65,7 @@ def stop(command: Command) -> Ask | None:
     # "The episode is stuck, stop it" is a cancellation, and "my phone keeps ringing, stop it" is neither.
     if _STOP_IT.fullmatch(text) and not _MENTIONS_MOTION.search(command.context) and _names_a_thing(command.context):
         return None
-    parts = _STOPS.split(text)
+    parts = _STOPS.split(_REPEATED.sub(r"\1", text))
     orders = [_STOP.fullmatch(part) for part in parts]
     if not any(orders) or not all(order or _URGING.fullmatch(part) for order, part in zip(orders, parts, strict=True)):
         return None
@@ -76,21 +83,23 @@ _DRIVE = (
 _WHICH = (
     r"(?:(?:the|that|this|my|our) )?(?:(?:last|latest|newest|previous|most recent|current|currently|running|active"
     r"|ongoing"
-    r"|in progress|in flight|stuck|whole|damn) )*"
+    r"|in progress|in flight|stuck|waiting|paused|whole|damn) )*"
 )
 _WORK = (
     rf"(?P<work>(?:episode |run )?(?P<id>{EPISODE_ID})|{_WHICH}(?:(?P<scene>{SCENE}) )?"
     rf"(?:(?P<drive>{_DRIVE}(?: dr_\w+)?|dr_\w+)|episode|run|rollout|task|job|attempt)"
-    r"|the (?:last |latest |current |running |(?=one (?:that|which|i) ))one)"
-    r"(?: (?:that |which )?(?:is (?:currently |still )?(?:running|going|in progress|active|underway|in flight)"
+    r"|the (?:last |latest |current |running |(?=one (?:that|which|i) ))one|what(?:ever)?(?= is ))"
+    r"(?: (?:that |which )?(?:is (?:currently |still )?(?:running|going|in progress|active|underway|in flight|stuck"
+    r"|waiting|paused)"
     r"|(?P<mine>i) (?:just )?(?:started|launched|kicked off|queued|began|submitted)"
     r"|we (?:just )?(?:started|launched|kicked off))"
     r"| in progress| underway| in flight| running)?"
 )
 _CANCEL = re.compile(
-    r"(?:cancel|abort|kill|terminate|end|stop|halt|scrap|ditch|abandon|axe|nix|quit(?! my)|discontinue|call off"
+    r"(?:cancel|abort|kill|terminate|end|stop|halt|scrap|ditch|abandon|axe|nuke|nix|quit(?! my)|discontinue|call off"
     r"|shut down"
-    r"|kill off|bail on|bail out of|give up on|pull the plug on|put an end to|put a stop to|drop|scratch|bin|junk"
+    r"|kill off|get rid of|bail on|bail out of|give up on|pull the plug on|put an end to|put a stop to|drop|scratch"
+    r"|bin|junk"
     r"|wind down)"
     rf" {_WORK}(?: early| here)?{_NOW}"
 )
@@ -107,12 +116,15 @@ def cancel(command: Command) -> Ask | None:
         return Ask(
             command.message,
             episode=match["id"] or (LAST if last else _mentioned(command.context)),
+            statuses=(Status.WAITING,) if re.search(r"\b(?:waiting|paused)\b", command.text) else (),
             mine=bool(match["mine"]) or match["work"].startswith("my "),
             scene=scene_named(match["scene"]) if match["scene"] else None,
             drive=bool(match["drive"]),
         )
     about_work = _MENTIONS_WORK.search(command.context)
-    if not (_CANCEL_IT.fullmatch(command.text) or (about_work and _STOP_IT.fullmatch(command.text))):
+    if not (
+        _CANCEL_IT.fullmatch(_REPEATED.sub(r"\1", command.text)) or (about_work and _STOP_IT.fullmatch(command.text))
+    ):
         return None
     # "My gym plan is too dear, cancel it" is about something else.
     if _names_a_thing(command.context) and not about_work:
@@ -141,7 +153,7 @@ def _mentioned(context: str) -> str | None:
 _START_DRIVE = re.compile(
     r"(?:(?:start|launch|begin|run|queue|create|initiate|trigger|submit|open|do|kick|spin|fire|set|get|give me|boot"
     r"|crank|commence|request|make|try|i want|i need|we need|i would like)(?: up| off)?(?: me| us)? "
-    r"(?:(?:an?|another|the|one more|one|new|fresh|quick) )*|new |another )"
+    r"(?:(?:an?|another|the|one more|one|new|fresh|quick) )*|new |(?:time for )?another )"
     rf"(?:{SCENE} )?{_DRIVE}(?P<terms>(?: \S+)*)"
     rf"|(?:train|improve|retrain) (?:an? |the |our )?(?:new )?(?:{SCENE} )?(?:policy |task )?(?:for {SCENE} )?"
     rf"(?:with|using|via|through|in) (?:an? |the )?{_DRIVE}(?P<more>(?: \S+)*)"

@@ -7,16 +7,17 @@ from functools import cached_property
 
 from wakeline.router.reading.clauses import Clause, Kind
 from wakeline.router.reading.filters import EPISODE_ID, SCENE, Filters, extract
-from wakeline.router.reading.words import LEXICON, Names, singular
+from wakeline.router.reading.words import LEXICON, Names, any_of, singular
 
 _MOST_QUESTIONS = 2
 _FRAME = re.compile(
-    r"(?:(?:can|could|would|will|do) you(?: mind| be (?:so kind as|able|kind enough) to| happen to"
+    r"(?:(?:can|could|would|will|do) you(?: mind| be able to| happen to"
     r"| possibly)? (?!do\b|have\b|see\b)"
-    r"|(?:can|could|may|might) (?:i|we) (?=see|get|have|take|view|look|check)|is it possible to (?=see|get|view)"
-    r"|(?:i|we) (?:just )?(?:want|wanted|need|would like|would love)(?: you)? to |any chance (?:you|i) (?:can|could) "
-    r"|i (?:am|was) (?:just )?(?:wondering|curious) |let (?:me|us) (?=see|have|take|look|check))?"
-    r"(?:(?:kindly|just|quickly|(?:know|tell me|let me know|find out|understand)(?= why )) )*"
+    r"|(?:can|could|may|might) (?:i|we) (?=see|get|have|take|view|look|check)"
+    r"|(?:(?:i|we) )?(?:just )?(?:want|wanted|need|would like|would love)(?: you)? to |any chance i (?:can|could) "
+    r"|(?:i )?(?:am|was) (?:just )?(?:wondering|curious) |let (?:me|us) (?=see|have|take|look|check))?"
+    r"(?:(?:kindly|just|quickly|(?:know|tell me|let me know|find out|understand)(?= why )|know(?= how | what "
+    r"| which )) )*"
 )
 _FILLER = re.compile(
     r"^(?:(?:show|showing|tell|telling|give|giving|get|list|listing|display|see|view|know|(?:pull|bring) up)(?: me"
@@ -28,10 +29,12 @@ _IDIOMS = [
     for pattern, replacement in [
         (r" or not$| or what$|(?<!the) first$| if any$|^if so | no\b(?=$)", ""),
         (
-            r"^(why|how come|what) (.*?)not (.*?)(?:work(?: out)?|succeed|pass|finish|complete|make it|go through"
+            r"\b(why|how come|reason|^what) (.*?)not (.*?)(?:work(?: out)?|succeed|pass|finish|complete|make it"
+            r"|go through"
             r"|(?:get )?(?:promoted|verified)|successful)\b",
             r"\1 \2\3fail",
         ),
+        (r"\b(?:did not|(?<=run )not|(?<=episode )not) (?:succeed|pass|work(?: out)?|make it)$", "failed"),
         (r"\bnot (?:i |we )?(?:yet )?(?:been )?(?:approved|signed off(?: on)?)", "still to approve"),
         (r"\b(?:at (?:the|this) (?:moment|minute|point|time)|as of (?:right )?now|at present|as we speak)\b", "now"),
         (
@@ -43,11 +46,16 @@ _IDIOMS = [
         (r"\b(?:a (?:moment|minute|second|sec|bit) ago|just now)\b", "just"),
         (r"\b(?:newest|latest|most recent) first\b", ""),
         (r"\b(run|walk|take|talk) me through\b", "show me"),
+        (r"\bfor the (?:current )?month$", "this month"),
+        (r"\bfor the day$", "today"),
+        (r"\b(?:no success|no luck)(?= on | with )", "fail"),
+        (r"\bset (?:us|me) back\b", "cost"),
         (r"\bup and running\b", "up"),
         (r"^(bring|pull|show|tell|list|open|check|describ|giv|grabb|putt)ing\b", "show"),
         (r"^report (?:on )?(?=the |my |our )", "show "),
         (
-            r"\bthese days\b|\bup your sleeve\b|\bunder the hood\b|\bin a nutshell\b|\bat a glance\b|\bone more time\b",
+            r"\bthese days\b|\bup your sleeve\b|\bunder the hood\b|\bin a nutshell\b|\bat a glance\b|\b(?:one more"
+            r"|this) time\b",
             "",
         ),
         (r" (?:before i|while i (?:am|was)|so i can) (?:go|leave|head|log|sign|away|out|gone|at)(?: \w+){0,2}$", ""),
@@ -69,11 +77,15 @@ _SHAPES = {
         r"|\bhow (?:is|are) .*(?<!ne)ed$"
     ),
     "<generic>": re.compile(r"\b(?:does|do|can|would|should|makes?) an? (?!human|person)"),
+    "<maker>": re.compile(r"\bwho (?:built|made|wrote|added|installed|configured|registered|defined)\b"),
     "<future>": re.compile(r"^(?:how \w+ |what |when |which \w+ )?(?:will|would) (?!i\b)"),
 }
 _NARROWS = re.compile(
     r"\b(?:only|except|excluding|exclude|ignore|skip|care about|interested in|i mean|meant|talking about"
     r"|specifically)\b"
+)
+_SUPPOSES = re.compile(
+    r"\b(?:imagine|(?<!i )suppose|supposing|pretend|hypothetical\w*|assum(?:e|ing)|let us say|what if)\b"
 )
 _RETRACTS = re.compile(r"\b(?:never mind|forget (?:it|that)|scratch that|kidding|nah|nope)\b|^(?:actually |wait )*no$")
 _REFERENT = re.compile(
@@ -83,16 +95,21 @@ _FAILED = re.compile(
     r"\b(?:fail\w*|crashed|died|broke|bombed|flopped|errored|tanked|red|wrong|not (?:work|succeed|pass))\b"
 )
 _WHY = re.compile(r"\b(?:why|happened|reason|cause|caused|how come|wrong|explain|explanation)\b")
-_POINTS_BACK = re.compile(r"\b(?:it|that|they|them|those|one|each)\b|^(?:why|how come)$")
+_POINTS_BACK = re.compile(
+    r"\b(?:it|that|they|them|those|one|each)\b|^(?:why|how come)$|^what (?:is there|have we got|do we have)$"
+)
+_BORROWS = re.compile(r"\b(?:their|then$|that (?:day|week|month)|the (?:episodes|runs|ones)$)")
 _PREPOSITION = re.compile(
     r"(?:in|on|for|from|with|of|at|among|across|during|since|per|by|if|assuming|as|under|given)\b"
 )
 _ADDING = ("then", "also", "plus", "+")
 _OR_ELSE = re.compile(
-    r"(?:is|are|did|has|have|am|was) (?:it|we|i|they|you|things|everything|all)\b(?: \w+){1,4}$|what$"
+    r"(?:is|are|did|has|have|am|was|can(?= (?:i|we) (?:go|leave|close|head|log|relax))) (?:it|we|i|they|you|things"
+    r"|everything|all|(?:some|any)(?:one|body))\b(?: \w+){1,4}$|what$"
 )
 _EMBEDDED = re.compile(
-    r"(?:i )?(?:forgot|forget|(?:can|do) not (?:remember|recall|know)|(?:am )?not sure|(?:have )?no idea) (?=what"
+    r"(?:i )?(?:forgot|(?:always )?forget|keep forgetting|(?:can|do) not (?:remember|recall|know)|(?:am )?not sure"
+    r"|(?:have )?no idea) (?=what"
     r"|which|how|why|if|whether)"
 )
 _OF_A_QUESTION = frozenset({"last", "today", "recent", "previous", "completed", "running", "waiting", "wrist"}).union(
@@ -129,6 +146,8 @@ def questions(clauses: Sequence[Clause], names: Names) -> list[Question]:
     """Empty if setting the small talk aside could lose a part of the request."""
     if any(_RETRACTS.search(clause.raw) for clause in clauses[1:] if clause is clauses[-1]):
         return []
+    if any(_SUPPOSES.search(clause.raw) for clause in clauses):
+        return []
     spoken = [clause for clause in clauses if clause.kind is not Kind.CHATTER]
     asked, asides = _sort(spoken)
     if stated := not asked:
@@ -155,7 +174,13 @@ def _sort(clauses: Sequence[Clause]) -> tuple[list[str], list[str]]:
         more = any(each.kind is not Kind.REMARK for each in clauses[at + 1 :])
         link = {*clause.before.split(), clause.raw.split()[0]}
         added = not link.isdisjoint(_ADDING) or ("and" in link and clause.kind is Kind.REQUEST)
-        if clause.kind is Kind.REMARK or (len(clauses) > 1 and _PURPOSE.match(clause.text)):
+        if (
+            clause.kind is Kind.REMARK
+            or (len(clauses) > 1 and _PURPOSE.match(clause.text))
+            or (
+                re.match(r"it|that", clause.text) and clauses[-1].text in ("why", "how come") and at == len(clauses) - 2
+            )
+        ):
             asides.append(clause.text)
         elif asked and clause.before == "or" and _OR_ELSE.match(clause.text) and not _has_topic(clause.text):
             continue
@@ -207,6 +232,10 @@ def _resolve(text: str, asides: str, earlier: str, names: Names) -> str | None:
         return text
     failed = "failed " if _WHY.search(text) and _FAILED.search(asides) and not _FAILED.search(text) else ""
     if _has_topic(text):
+        # "I am on the Berlin rig. Show its cameras" has its filter in the aside.
+        owned = " its " in text and not _has_topic(text.partition(" its ")[0])
+        if owned or (_BORROWS.search(text) and re.search(rf"\b(?:{SCENE}|{any_of('date')})\b", asides)):
+            return None
         ids = re.findall(EPISODE_ID, asides) if re.search(r"\b(?:that|this|the) (?:episode|run)\b", text) else []
         return " ".join([*ids, f"{failed}{text}"])
     points_back = _POINTS_BACK.search(text)

@@ -1,6 +1,7 @@
 """The grammar of a task for a robot: an order made only of words about things on a table, or a scene to run."""
 
 import re
+from difflib import SequenceMatcher
 
 from wakeline.intents import Ask
 from wakeline.robotics.goals import parse_goal
@@ -70,10 +71,29 @@ def start_task(command: Command) -> Ask | None:
         command.polite or re.search(r"\b(?:the|an?|th[aeio]\w+)\b", text)
     ):
         return None
+    if command.opening.startswith("could you") and not command.polite and re.fullmatch(r"\w+ \w+s", text):
+        return None
     task = text.replace(" ,", ",").replace(" .", ".").replace(" ;", ";")
     if parse_goal(task) or (_is_order(text, command.polite) and _is_about_the_table(text)):
-        return Ask(command.message, task=task, robot=robot)
+        return Ask(command.message, task=_as_typed(task, command.message), robot=robot)
     return None
+
+
+def _as_typed(task: str, message: str) -> str:
+    """The stretch of the message that was read as `task`; corrected only if that gives it a goal to check."""
+    words, length = list(re.finditer(r"\w+", message)), len(re.findall(r"\w+", task))
+    stretches = [
+        message[first.start() : last.end()]
+        for at, first in enumerate(words)
+        for last in words[at + max(length - 3, 0) : at + length + 2]
+    ]
+    typed = next((each for each in stretches if each.lower() == task), None) or max(
+        stretches, key=lambda each: SequenceMatcher(None, each.lower(), task, autojunk=False).ratio(), default=task
+    )
+    if parse_goal(typed) == parse_goal(task) or not parse_goal(task):
+        return typed
+    cased = {word.lower(): word for word in typed.split()}
+    return " ".join(cased.get(word, word) for word in task.split())
 
 
 def _robot(text: str, command: Command) -> tuple[str, str | None]:

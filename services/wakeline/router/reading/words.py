@@ -106,11 +106,17 @@ _SHORTHAND = {
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
-        (r"\bsim[- ]?(?:2|to)[- ]?real\b|\bs2r\b", "sim2real"),
+        (r"\bsim[- ]?(?:2|to)[- ]?real\b|\bsim2[real]{3,5}\b|\bs2r\b", "sim2real"),
+        (r"\b(episode|run|rollout|ep) #?(?=[a-f]*\d)(?=[0-9a-f]{6,64}\b)", r"\1 ep_"),
+        (r"\bdrv_", "dr_"),
+        (r"'s (?=got\b|been (?!\w+ing))", " has "),
+        (r"'s (?=(?:ready|reset|clear|set|empty|fine|over|back|dead|frozen|\w{2,}ed)(?:[,.!]| so |$))", " is "),
         (r"\be[- ]stop", "estop"),
         (r"\bpick[-_ ]?(?:and|n|&|'n'?)?[-_ ]?place\b|\bpnp\b", "pick_place"),
         (r"\broll[- ]out(?=s?\b)", "rollout"),
         (r"\bpost[- ]mortem", "postmortem"),
+        (r"\b(?:fix[- ]it|to[- ]fix|fix)(?= (?:queue|list|backlog|pile))", "improvement"),
+        (r"\bor (?:nah|naw|no)\b(?! \w)", "or not"),
         (r"\bsign-off", "signoff"),
         (r"\bw/o\b", "without"),
         (r"\bw/ ", "with "),
