@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import string
 from collections.abc import Iterable
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus
@@ -36,6 +37,8 @@ _SHAPES = {
     "private key-----": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[\w+/=\s]|\\[nr])*+(?:-----END [A-Z ]{0,32}-----)?",
 }
 _PATTERNS = {hint: re.compile(pattern, re.ASCII) for hint, pattern in _SHAPES.items()}
+_CLOSED = re.compile(r"-----END [A-Z ]*-----")
+_WORD_CHARS = string.ascii_letters + string.digits + string.punctuation
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -63,6 +66,7 @@ class Redactor:
         self._literals = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE) if spellings else None
         # Bytes have letter case only in ASCII, so a hint is the longest ASCII part.
         self._literal_hints = {max(re.split(r"[^\x00-\x7f]", each), key=len).encode().lower() for each in spellings}
+        self._phrases = [each.lower() for each in spellings if each.strip(_WORD_CHARS)]
         self._hints = (*self._literal_hints, *(hint.encode() for hint in _PATTERNS))
 
     def text(self, text: str) -> str:
@@ -73,6 +77,19 @@ class Redactor:
             if hint in lowered:
                 text = pattern.sub(_mask, text)
         return text
+
+    def safe_cut(self, text: str) -> int:
+        """How much of a text that is still growing can be redacted by itself, with no secret running over the cut."""
+        cut = len(text.rstrip(_WORD_CHARS))
+        if (start := text.rfind("-----BEGIN ")) >= 0 and not _CLOSED.search(text, start, cut):
+            cut = min(cut, start)
+        if text[:cut].rstrip(" ")[-6:].lower() == "bearer":
+            return self.safe_cut(text[: len(text[:cut].rstrip(" "))])
+        for phrase in self._phrases:
+            for start in range(max(cut - len(phrase) + 1, 0), cut):
+                if phrase.startswith(text[start : start + len(phrase)].lower()):
+                    return self.safe_cut(text[:start])
+        return cut
 
     def known(self, data: bytes) -> bytes:
         """Takes out only the secrets that it was told about, for traffic that passes through and is not kept."""

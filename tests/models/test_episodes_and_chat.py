@@ -90,6 +90,21 @@ def test_a_models_label_never_acts_and_never_overrides_a_negation(stack, model, 
     assert not any(robot["stop_id"] or robot["holder"] for robot in stack.get("/robots"))
 
 
+def test_a_turn_that_names_a_model_goes_nowhere_else(stack, providers):
+    (first, second), message = providers, providers[0].script("Noted.")
+    second.labels[message], before = "chat", len(first.labelled)
+    assert stack.post("/chat", {"message": message, "model": "spare"})["model"] == "spare"
+    assert len(first.labelled) == before and first.requests[message] == []
+
+
+def test_a_chat_answer_that_reaches_its_limit_is_kept_and_says_so(stack, model):
+    message = model.script(sse({"choices": [{"delta": {"content": "It begins"}, "finish_reason": "length"}]}))
+    model.labels[message] = "chat"
+    assert (
+        stack.post("/chat", {"message": message})["reply"] == "It begins\n(The answer was cut off at its output limit.)"
+    )
+
+
 def test_a_reply_streams_before_it_is_finished(stack, model):
     arrived = threading.Event()
 
@@ -105,8 +120,9 @@ def test_a_reply_streams_before_it_is_finished(stack, model):
         for event in source.iter_sse():
             events.append((event.event, event.json()))
             arrived.set()
-    assert events[:2] == [("delta", {"text": "First, "}), ("delta", {"text": "ü second."})]
-    assert [(name, body["reply"]) for name, body in events[2:]] == [("reply", "First, ü second.")]
+    *deltas, (last, reply) = events
+    assert (last, reply["reply"]) == ("reply", "First, ü second.") and deltas[0] == ("delta", {"text": "First, "})
+    assert "".join(body["text"] for _, body in deltas) == reply["reply"]
 
     cut = model.script(sse({"choices": [{"delta": {"content": "half"}}]}))
     model.labels[cut] = "chat"

@@ -214,8 +214,26 @@ def test_retry_after_is_waited_for_or_passed_on(client, model):
     assert int(refused.value.response.headers["Retry-After"]) > 3000 and len(model.requests[task]) == 1
 
 
-def test_a_failing_provider_is_left_alone_for_a_while(client, model):
+def test_a_paid_attempt_that_fails_is_charged_to_its_own_model(client, stack, model):
+    before = calls(stack)
+    paid = Raw(json.dumps({"error": {"message": "oops"}, "usage": {"prompt_tokens": 500, "completion_tokens": 50}}))
+    ask(client, model.script(lambda request: paid if request["model"] == NEMOTRON else "fine"))
+    rows = stack.sql(
+        f"SELECT model, role, input_tokens FROM model_calls ORDER BY at, role DESC LIMIT 9 OFFSET {before}"
+    )
+    assert rows == [[NEMOTRON, "retried", 500], ["spare", "api", 100]]
+
+
+def test_a_bad_request_inside_a_200_is_not_retried(client, model):
+    task = model.script(Raw('{"error": {"code": 400, "message": "no such field"}}'))
+    with pytest.raises(openai.BadRequestError, match="no such field"):
+        ask(client, task)
+    assert len(model.requests[task]) == 1
+
+
+def test_a_failing_model_is_left_alone_for_a_while_and_its_neighbours_are_not(client, model):
     task = model.script(lambda request: Raw("down", 500) if request["model"] == NEMOTRON else "fine")
     assert {ask(client, task).model for _ in range(12)} == {"spare"}
     assert 5 <= len(model.requests[task]) < 12
+    assert ask(client, "analyze it").model == "big"
     eventually(lambda: ask(client, "back again").model == NEMOTRON, 60)

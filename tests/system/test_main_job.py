@@ -55,7 +55,7 @@ def test_each_service_in_its_own_process(tmp_path):
 
         assert "OPENAI_API_KEY" in stack.cli("run", "write me a poem", expect=1)
         reply = stack.post("/chat", {"message": "write me a poem"})
-        assert reply["grounded"] and reply["intent"] is None and "OPENAI_API_KEY" in reply["reply"]
+        assert not reply["grounded"] and reply["intent"] is None and "OPENAI_API_KEY" in reply["reply"]
 
 
 def test_up_supervises_and_leaves_nothing_behind(tmp_path):

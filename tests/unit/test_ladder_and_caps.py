@@ -64,13 +64,17 @@ def test_a_ladder_is_capable_models_from_the_cheapest_up(models, tier):
 
 
 @given(
-    PRICE, PRICE, st.integers(1, 10**5), st.none() | st.integers(1, 10**5), st.integers(-10, 10**7), st.integers(0, 99)
+    st.builds(Model, st.just("m"), PRICE, PRICE),
+    st.integers(1, 10**5),
+    st.builds(caps.Output, st.none() | st.integers(1, 10**5), st.integers(1, 16), st.none() | st.integers(100, 10**6)),
+    st.integers(-10, 10**8),
+    st.integers(0, 10**7),
 )
-def test_whatever_an_attempt_may_write_fits(input_price, output_price, tokens, own_limit, left, in_flight):
-    model, available = Model("m", input_price, output_price), Amount(left, left)
-    if plan := caps.plan(model, tokens, own_limit, available, in_flight):
-        longest = own_limit or plan.output_limit or 128_000
-        assert available.covers(plan.reserve) and available.covers(caps.cost(model.usage(tokens, longest)))
+def test_whatever_an_attempt_may_write_is_set_aside(model, tokens, output, left, in_flight):
+    if plan := caps.plan(model, tokens, output, Amount(left, left), Amount(in_flight, in_flight)):
+        longest = output.limit or plan.output_limit or min(output.window or 128_000, 128_000)
+        assert plan.reserve == caps.cost(model.usage(tokens, longest * output.choices))
+        assert Amount(left, left).covers(plan.reserve)
 
 
 @given(
@@ -104,13 +108,17 @@ def test_slices_never_add_up_to_more_than_a_cap(requests):
 def test_a_breaker_opens_lets_one_probe_through_and_closes():
     breaker = Breaker()
     for _ in range(5):
-        assert breaker.admit(0)
+        assert breaker.closed_from == 0
+        breaker.sending(0)
         breaker.failed(0)
-    assert [breaker.admit(now) for now in (4.9, 5, 5.1)] == [False, True, False]
+    assert breaker.closed_from == 5
+    breaker.sending(5)
     breaker.failed(6)
-    assert [breaker.admit(now) for now in (14.9, 15)] == [False, True]
+    assert breaker.closed_from == 15
+    breaker.sending(15)
     breaker.succeeded()
-    assert breaker.admit(15.1) and breaker.admit(15.1)
+    breaker.sending(16)
+    assert breaker.closed_from == 0
 
 
 def test_retry_after_is_seconds_or_a_date():

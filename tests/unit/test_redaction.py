@@ -68,3 +68,17 @@ def test_a_secret_goes_wherever_and_however_it_is_written(secret, before, after)
 )
 def test_hostile_text_does_not_hang(piece):
     assert Redactor(["some-secret"]).text(piece * (2_000_000 // len(piece)) + " some-secret").endswith("[redacted]")
+
+
+@given(st.lists(st.integers(0, 190), max_size=40).map(sorted))
+def test_a_stream_leaks_nothing_wherever_its_pieces_break(cuts):
+    key = "-----BEGIN PRIVATE KEY-----\nAB CD\n-----END PRIVATE KEY-----"
+    text = (
+        f"use Bearer abc123def456ghi789 on Project Nightjar, 密钥sk-abcdefghij0123456789 and {key} as a bearer said. "
+    )
+    redactor, held, sent = Redactor(["Project Nightjar"]), "", ""
+    for start, end in zip([0, *cuts], [*cuts, None], strict=True):
+        held += text[start:end]
+        cut = redactor.safe_cut(held)
+        sent, held = sent + redactor.text(held[:cut]), held[cut:]
+    assert sent == redactor.text(text)

@@ -79,7 +79,7 @@ class ChatReply(Value, frozen=True, omit_defaults=False):
     conversation_id: str
     reply: str
     grounded: bool
-    """True when no model was called."""
+    """True when it was answered from state and no model was called."""
     intent: str | None
     tier: Tier | None
     model: str | None

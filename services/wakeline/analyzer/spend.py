@@ -68,7 +68,7 @@ class Books:
             month=_totals([row for row in calls if row.day.startswith(day[:7])]),
             by_model={
                 model: _totals([row for row in calls if row.model == model])
-                for model in sorted({row.model for row in calls})
+                for model in sorted({row.model for row in calls if row.input_tokens or row.output_tokens})
             },
             caps=[*self._caps(settings, day, None), *self._caps(settings.of(actor), day, actor)],
             saved=Savings(

@@ -1,7 +1,7 @@
 """Serve requests for a completion, and account for each, whichever way it ends."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -44,7 +44,7 @@ class Answers:
             request.tier,
             fields,
             request.input_tokens or estimate_tokens(len(request.messages) + len(request.tools)),
-            lambda: Assembly(self._send_text if request.stream else None),
+            lambda: Assembly(self._sender() if request.stream else None),
             request.max_output_tokens,
             priced_only=request.priced_only,
             real_frames=request.real_frames,
@@ -55,7 +55,7 @@ class Answers:
             assembly = await self._run(request.id, job, request.purpose)
         except JobFailed as error:
             return Failure(str(error), error.remedy, job.usage, job.model, error.status)
-        return self._redactor.message(assembly.reply(job.usage, job.model))
+        return self._redactor.message(assembly.reply(job.usage, job.model, cut_is_fine=request.purpose == "chat"))
 
     async def relay(self, request: Relay) -> Relayed:
         job = relay.job_for(request.body, request.actor, self._redactor, self._bus.send_part)
@@ -84,6 +84,12 @@ class Answers:
             if purpose and job.model:
                 # The team can read the ledger, and a provider's own words may quote a private message.
                 self._ledger.note(called(f"HTTP {error.status}" if isinstance(error, JobFailed) else "interrupted"))
+            elif job.usage.output_tokens and isinstance(error, asyncio.CancelledError):
+                # Its episode has recorded an estimate of the input, and can't know of the output.
+                written = self._dispatcher.cost_of(job.model, job.usage.output_tokens)
+                self._ledger.note(
+                    ModelCalled(job.actor, "cancelled", job.model, written, job.tier.value, "interrupted")
+                )
             raise
         if purpose:
             await self._ledger.record(called())
@@ -99,5 +105,15 @@ class Answers:
         finally:
             self.working.pop(id, None)
 
-    async def _send_text(self, text: str) -> None:
-        await self._bus.send_part(text.encode())
+    def _sender(self) -> Callable[[str], Awaitable[None]]:
+        """Holds back what could be the start of a secret. The caller gets that last bit from the whole answer."""
+        held = ""
+
+        async def send(text: str) -> None:
+            nonlocal held
+            held += text
+            if cut := self._redactor.safe_cut(held):
+                ready, held = held[:cut], held[cut:]
+                await self._bus.send_part(self._redactor.text(ready).encode())
+
+        return send

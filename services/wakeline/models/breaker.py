@@ -1,4 +1,4 @@
-"""Leave a failing provider alone for a while, then try it with one request."""
+"""Leave a failing provider or model alone for a while, then try it with one request."""
 
 _FAILURES_TO_OPEN = 5
 _FIRST_REST_S = 5.0
@@ -12,14 +12,11 @@ class Breaker:
         self._failures = 0
         self._rest_s = _FIRST_REST_S
 
-    def admit(self, now: float) -> bool:
-        if now < self.closed_from:
-            return False
+    def sending(self, now: float) -> None:
         if self._failures >= _FAILURES_TO_OPEN:
             # This request is the probe. The others wait for its outcome, and longer each time.
             self._rest_s = min(2 * self._rest_s, _LONGEST_REST_S)
             self.closed_from = now + self._rest_s
-        return True
 
     def succeeded(self) -> None:
         self.closed_from, self._failures, self._rest_s = 0.0, 0, _FIRST_REST_S

@@ -12,11 +12,11 @@ from wakeline.settings.config import SpendCaps
 
 _UNLIMITED = 1 << 60
 _LONGEST_ANSWER = 128_000
-_USUAL_ANSWER = 4096
+_UNLIMITED_SHARE = 4
 OUTPUT_LIMIT = 16_384
 _SHORTEST_ANSWER = 16
 _SLICES = 100
-"""A slice is what is needed now, and a hundredth of what is left. That is the most that a crash strands."""
+"""A slice is what is needed now, and a hundredth of what is left."""
 
 Limits = dict[tuple[str, str], Amount]
 
@@ -54,6 +54,14 @@ def cost(usage: Usage) -> Amount:
     return Amount(tokens=usage.tokens) if usage.usd is None else Amount(math.ceil(round(usage.usd * 1e6, 6)))
 
 
+class Output(msgspec.Struct, frozen=True):
+    """What bounds a request's answer."""
+
+    limit: int | None = None
+    choices: int = 1
+    window: int | None = None
+
+
 class Plan(msgspec.Struct, frozen=True):
     reserve: Amount
     output_limit: int | None = None
@@ -61,27 +69,29 @@ class Plan(msgspec.Struct, frozen=True):
     reduced: bool = False
 
 
-def plan(model: Model, input_tokens: int, own_limit: int | None, available: Amount, in_flight: int) -> Plan | None:
-    """What to set aside for one attempt; None if it does not fit.
+def plan(model: Model, input_tokens: int, output: Output, available: Amount, in_flight: Amount) -> Plan | None:
+    """The worst case of one attempt, which is what gets set aside; None if it does not fit.
 
-    Far from a cap, any answers would fit, so a request goes as it is. Near one, it is given an output limit.
+    A request with no limit goes as it is while such worst cases take only a small share. Otherwise it is given one.
     """
 
-    def costs(output_tokens: int, times: int = 1) -> Amount:
-        return cost(model.usage(input_tokens * times, output_tokens * times))
+    def costs(output_tokens: int) -> Amount:
+        return cost(model.usage(input_tokens, output_tokens * output.choices))
 
-    if own_limit is not None:
-        return Plan(costs(own_limit)) if available.covers(costs(own_limit)) else None
-    if available.covers(costs(_LONGEST_ANSWER, in_flight + 1)):
-        return Plan(costs(_USUAL_ANSWER))
+    if output.limit is not None:
+        return Plan(costs(output.limit)) if available.covers(costs(output.limit)) else None
+    longest, whole = min(output.window or _LONGEST_ANSWER, _LONGEST_ANSWER), available + in_flight
+    share = Amount(whole.micro_usd // _UNLIMITED_SHARE, whole.tokens // _UNLIMITED_SHARE) - in_flight
+    if share.covers(costs(longest)):
+        return Plan(costs(longest))
     if not available.covers(costs(_SHORTEST_ANSWER)):
         return None
-    room = available - costs(0)
+    room, wanted = available - costs(0), min(longest, OUTPUT_LIMIT)
     affordable = (
-        room.tokens if model.usage(0, 0).usd is None else int((room.micro_usd - 1) / (model.output_price or 1e-9))
+        room.tokens if model.usage(0, 0).usd is None else (room.micro_usd - 1) / max(model.output_price or 0, 1e-9)
     )
-    limit = max(_SHORTEST_ANSWER, min(affordable, OUTPUT_LIMIT))
-    return Plan(costs(limit), limit, reduced=limit < OUTPUT_LIMIT)
+    limit = max(_SHORTEST_ANSWER, min(int(affordable / output.choices), wanted))
+    return Plan(costs(limit), limit, reduced=limit < wanted)
 
 
 class Take(msgspec.Struct, frozen=True):

@@ -37,6 +37,8 @@ class _Listed(msgspec.Struct):
     pricing: _Pricing | None = None
     architecture: _Architecture | None = None
     context_length: int | None = None
+    max_model_len: int | None = None
+    """vLLM's name for the same."""
 
 
 class _Listing(msgspec.Struct):
@@ -51,6 +53,7 @@ class Catalog:
         self._settings = settings
         self._listings: dict[str, dict[str, _Listed] | None] = dict.fromkeys(clients)
         self._due = dict.fromkeys(clients, 0.0)
+        self._silent = set(clients)
         self._lock = asyncio.Lock()
         self._rebuild()
 
@@ -61,8 +64,11 @@ class Catalog:
 
     async def discover(self) -> None:
         async def ask(name: str) -> None:
-            self._listings[name] = _parse(await self.clients[name].listing())
-            self._due[name] = time.monotonic() + (_RETRY_S if self._listings[name] is None else _FRESH_S)
+            # What a provider has said of prices and modality holds until it says otherwise.
+            if (listing := _parse(await self.clients[name].listing())) is not None:
+                self._listings[name] = listing
+            self._silent.add(name) if listing is None else self._silent.discard(name)
+            self._due[name] = time.monotonic() + (_RETRY_S if listing is None else _FRESH_S)
 
         async with self._lock:
             if stale := [name for name, due in self._due.items() if due <= time.monotonic()]:
@@ -123,14 +129,15 @@ class Catalog:
             Model(entry.id, entry.input_price, entry.output_price, entry.cached_input_price),
             entry.provider,
             entry.tiers,
-            Availability.UNKNOWN if listing is None else Availability.UNAVAILABLE,
+            Availability.UNAVAILABLE,
             entry.context_window,
             THINKING_OFF.get(entry.id, {}) if entry.thinking_off is None else entry.thinking_off,
             self.clients[entry.provider].settings.real_frames,
         )
         # Ollama lists a model that has no tag under `:latest`.
         listed = listing and (listing.get(entry.id) or listing.get(f"{entry.id}:latest"))
-        return _with_listed(rung, listed) if listed else rung
+        rung = _with_listed(rung, listed) if listed else rung
+        return replace(rung, status=Availability.UNKNOWN) if entry.provider in self._silent else rung
 
 
 def _with_listed(rung: Rung, listed: _Listed) -> Rung:
@@ -145,7 +152,11 @@ def _with_listed(rung: Rung, listed: _Listed) -> Rung:
     down = isinstance(listed.status, str) and listed.status.lower() not in ("active", "available", "ready")
     status = Availability.UNAVAILABLE if down else Availability.AVAILABLE
     return replace(
-        rung, model=model, tiers=tiers, status=status, context_window=rung.context_window or listed.context_length
+        rung,
+        model=model,
+        tiers=tiers,
+        status=status,
+        context_window=rung.context_window or listed.context_length or listed.max_model_len,
     )
 
 

@@ -11,10 +11,14 @@ import msgspec
 from prometheus_client import Counter
 
 from wakeline.domain.models import Remedy, Usage
+from wakeline.domain.spend import ModelCalled
 from wakeline.domain.tiers import ROUTED, Tier
 from wakeline.errors import Forbidden, Invalid, OverBudget, Problem
+from wakeline.models.breaker import Breaker
+from wakeline.models.caps import Output
 from wakeline.models.catalog import Catalog
 from wakeline.models.ladder import Rung
+from wakeline.models.ledger import Ledger
 from wakeline.models.meter import Meter
 from wakeline.models.provider import AttemptFailed
 from wakeline.models.purse import Purse
@@ -50,7 +54,7 @@ class Job(Generic[M]):
     patience_s: float = 10
     """How long to wait, in all, for a provider that is resting or has said when to come back."""
     usage: Usage = field(default_factory=Usage)
-    """Of all attempts so far. It is right even if the job is cancelled."""
+    """Of the last attempt, even if it was cancelled. Earlier ones that cost anything go straight into the ledger."""
     model: str = ""
     """The one that was tried last."""
 
@@ -66,12 +70,15 @@ class JobFailed(Exception):
 
 
 class Dispatcher:
-    def __init__(self, catalog: Catalog, purse: Purse, redactor: Redactor) -> None:
+    def __init__(self, catalog: Catalog, purse: Purse, ledger: Ledger, redactor: Redactor) -> None:
+        self._ledger = ledger
         self._catalog = catalog
         self._purse = purse
         self._redactor = redactor
         self._not_before: dict[str, float] = {}
         """By model: what Retry-After has asked for."""
+        self._breakers: dict[str, Breaker] = {}
+        """For each model that answers with errors. A provider's own breaker is for not answering at all."""
 
     async def run(self, job: Job[M]) -> M:
         try:
@@ -79,6 +86,9 @@ class Dispatcher:
         except Problem as error:
             passing = error.status == 503
             raise JobFailed(str(error), Remedy.ASK_AGAIN if passing else Remedy.NONE, error.status) from error
+
+    def cost_of(self, model: str, output_tokens: int) -> Usage:
+        return self._catalog.rungs_for(model, Tier.STANDARD)[0].model.usage(0, output_tokens, estimated=True)
 
     def _rungs(self, job: Job[M]) -> list[Rung]:
         rungs = self._catalog.rungs_for(job.asked, job.tier)
@@ -97,10 +107,9 @@ class Dispatcher:
             tried = False
             for rung in list(rungs):
                 id, now = rung.model.id, time.monotonic()
-                if now < self._not_before.get(id, 0) or not self._catalog.clients[rung.provider].breaker.admit(now):
-                    troubles.setdefault(
-                        id, (429 if now < self._not_before.get(id, 0) else 503, "it is resting after failures")
-                    )
+                if now < self._ready_at(rung):
+                    status = 429 if now < self._not_before.get(id, 0) else 503
+                    troubles.setdefault(id, (status, "it is resting after failures"))
                     continue
                 tried = True
                 try:
@@ -110,6 +119,9 @@ class Dispatcher:
                     rungs.remove(rung)
                 except AttemptFailed as error:
                     troubles[id] = (error.status, self._describe(rung, error))
+                    if job.usage.tokens:
+                        wasted, job.usage = job.usage, Usage()
+                        self._ledger.note(ModelCalled(job.actor, "retried", id, wasted, job.tier.value, "failed"))
                     if error.status in _THIS_MODEL_ONLY or 300 <= error.status < 400:
                         rungs.remove(rung)
             rounds += tried
@@ -125,33 +137,44 @@ class Dispatcher:
 
     async def _attempt(self, job: Job[M], rung: Rung) -> M:
         client, meter = self._catalog.clients[rung.provider], job.new_meter()
-        own_limit = job.output_limit and job.output_limit * job.choices
-        reservation = await self._purse.reserve(job.actor, rung.model, job.input_tokens, own_limit)
-        billed, job.model = True, rung.model.id
+        output = Output(job.output_limit, job.choices, rung.context_window)
+        reservation = await self._purse.reserve(job.actor, rung.model, job.input_tokens, output)
+        id = job.model = rung.model.id
+        billed, breakers = True, (client.breaker, self._breakers.get(id) or Breaker())
+        for breaker in breakers:
+            breaker.sending(time.monotonic())
         _ATTEMPTS.inc()
         try:
             await client.complete(self._body(job, rung, reservation.plan.output_limit), meter)
         except AttemptFailed as error:
-            billed, now = error.billed, time.monotonic()
-            client.breaker.failed(now) if error.status == 0 or error.status >= 500 else client.breaker.succeeded()
-            if error.wait_s:
-                self._not_before[rung.model.id] = now + error.wait_s
+            billed = error.billed or meter.worked
+            self._note(id, client.breaker, error)
             if meter.begun:
                 raise JobFailed(self._describe(rung, error), Remedy.ASK_AGAIN, 502) from error
             if 400 <= error.status < 500 and error.status not in (*_PASSING, *_THIS_MODEL_ONLY):
                 raise JobFailed(self._describe(rung, error), Remedy.NONE, error.status, error.body) from error
             raise
         finally:
-            usage = self._with_savings(job, meter.usage(rung.model, job.input_tokens)) if billed else Usage()
-            self._purse.settle(reservation, usage)
-            job.usage += usage
+            job.usage = self._with_savings(job, meter.usage(rung.model, job.input_tokens)) if billed else Usage()
+            self._purse.settle(reservation, job.usage)
         client.breaker.succeeded()
+        self._breakers.pop(id, None)
         return meter
+
+    def _note(self, model: str, provider: Breaker, error: AttemptFailed) -> None:
+        now = time.monotonic()
+        provider.succeeded() if error.status else provider.failed(now)
+        if error.status >= 500:
+            self._breakers.setdefault(model, Breaker()).failed(now)
+        elif error.status:
+            self._breakers.pop(model, None)
+        if error.wait_s:
+            self._not_before[model] = now + error.wait_s
 
     def _body(self, job: Job[M], rung: Rung, cap_limit: int | None) -> bytes:
         provider = self._catalog.clients[rung.provider].settings
         body = {**({} if job.tier is Tier.REASONING else rung.thinking_off), **job.fields, "model": rung.model.id}
-        limit = job.output_limit or (cap_limit and max(cap_limit // job.choices, 1))
+        limit = job.output_limit or cap_limit
         if limit and "max_completion_tokens" not in body and "max_tokens" not in body:
             if rung.context_window:
                 # Some servers refuse a limit that would not fit their window, however short the answer.
@@ -175,7 +198,8 @@ class Dispatcher:
         return msgspec.structs.replace(usage, saved_usd=max(0.0, otherwise - usage.usd))
 
     def _ready_at(self, rung: Rung) -> float:
-        return max(self._not_before.get(rung.model.id, 0), self._catalog.clients[rung.provider].breaker.closed_from)
+        breakers = (self._catalog.clients[rung.provider].breaker, self._breakers.get(rung.model.id))
+        return max(self._not_before.get(rung.model.id, 0), *(each.closed_from for each in breakers if each))
 
     def _describe(self, rung: Rung, error: AttemptFailed) -> str:
         # Redacted before it is cut, or the cut could leave most of a key behind.

@@ -13,7 +13,9 @@ _MAX_COUNT = 1 << 40
 
 
 class BadReply(Exception):
-    pass
+    def __init__(self, reason: str, code: object = None) -> None:
+        super().__init__(reason)
+        self.status = code if isinstance(code, int) and 400 <= code < 600 else 502
 
 
 class _Details(msgspec.Struct):
@@ -36,6 +38,11 @@ class Meter(ABC):
         self.output_bytes = 0
         self._reported: ReportedUsage | None = None
 
+    @property
+    def worked(self) -> bool:
+        """The provider has done something that it will charge for."""
+        return self.output_bytes > 0 or self._reported is not None
+
     @abstractmethod
     async def feed(self, json: bytes, *, whole: bool) -> None:
         """Take the whole body, or one chunk of a stream."""
@@ -52,7 +59,7 @@ class Meter(ABC):
         if usage and usage.prompt_tokens:
             self._reported = usage
         if error:
-            raise BadReply(error_text(error))
+            raise BadReply(error_text(error), error.get("code") if isinstance(error, dict) else None)
 
     @staticmethod
     def parse(decode: Callable[[bytes], T], json: bytes) -> T:

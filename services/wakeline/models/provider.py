@@ -25,7 +25,7 @@ class AttemptFailed(Exception):
     ) -> None:
         super().__init__(reason)
         self.status = status
-        """The provider's HTTP status; 0 if it gave none that says what is wrong."""
+        """The provider's HTTP status; 0 if it gave no answer."""
         self.billed = billed
         """The provider may have done the work."""
         self.body = body
@@ -59,9 +59,10 @@ class Client:
                     await meter.feed(await _read(response), whole=True)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise AttemptFailed(str(error)) from error
+        except BadReply as error:
+            raise AttemptFailed(str(error), error.status) from error
         except _TROUBLE as error:
-            billed = meter.begun or not isinstance(error, BadReply)
-            raise AttemptFailed(str(error) or type(error).__name__, billed=billed) from error
+            raise AttemptFailed(str(error) or type(error).__name__, billed=True) from error
 
     async def listing(self) -> bytes | None:
         url = self._url(self.settings.models_path)

@@ -14,6 +14,7 @@ from wakeline.models.meter import BadReply, Meter, ReportedUsage
 from wakeline.redaction import Redactor
 
 DONE = b"data: [DONE]\n\n"
+_ATTACHED_BYTES_A_TOKEN = 50
 _Limit = Annotated[int, msgspec.Meta(ge=1, le=10**9)]
 
 
@@ -21,6 +22,8 @@ class _Part(msgspec.Struct):
     type: str = ""
     text: str = ""
     image_url: msgspec.Raw = msgspec.Raw()
+    file: msgspec.Raw = msgspec.Raw()
+    input_audio: msgspec.Raw = msgspec.Raw()
 
 
 class _Message(msgspec.Struct):
@@ -111,6 +114,7 @@ def job_for(body: bytes, actor: str, redactor: Redactor, send: Callable[[bytes],
     fields["stream_options"] = request.stream_options
     parts = [part for message in request.messages if isinstance(message.content, list) for part in message.content]
     images = [len(part.image_url) for part in parts if part.type == "image_url"]
+    attached = sum(len(part.file) + len(part.input_audio) for part in parts)
     if images or request.model == AUTO or request.model not in ROUTED:
         said = next((message.content for message in reversed(request.messages) if message.role == "user"), None) or ""
         text = said if isinstance(said, str) else " ".join(part.text for part in said)
@@ -123,7 +127,9 @@ def job_for(body: bytes, actor: str, redactor: Redactor, send: Callable[[bytes],
         request.model,
         tier,
         fields,
-        estimate_tokens(len(body) - sum(images)) + IMAGE_TOKENS * len(images),
+        estimate_tokens(len(body) - sum(images) - attached)
+        + IMAGE_TOKENS * len(images)
+        + attached // _ATTACHED_BYTES_A_TOKEN,
         lambda: Passage(redactor, send if request.stream else None, wants_usage),
         request.max_completion_tokens or request.max_tokens,
         request.n or 1,

@@ -92,8 +92,10 @@ class Assembly(Meter):
         self._text = ["".join(self._text).lstrip()]
         return self._text[0].partition("</think>")[2].lstrip() if self._text[0].startswith(_THINK) else self._text[0]
 
-    def reply(self, usage: Usage, model: str) -> ModelReply:
+    def reply(self, usage: Usage, model: str, *, cut_is_fine: bool = False) -> ModelReply:
         text = self._answer().rstrip()
+        if self.finish_reason == "length" and cut_is_fine and text:
+            return Completion(f"{text}\n(The answer was cut off at its output limit.)", (), usage, model)
         if self.finish_reason in _CUT_OFF:
             return Failure(f"its answer was cut off ({self.finish_reason})", _CUT_OFF[self.finish_reason], usage, model)
         if not text and not self._calls:

@@ -56,7 +56,7 @@ async def service(runtime: Runtime) -> AsyncIterator[Presence]:
 
         purse, recording = Purse(runtime.log, settings.config.spend), Tasks()
         ledger = Ledger(runtime.log, runtime.instance, recording)
-        answers = Answers(runtime, Dispatcher(catalog, purse, runtime.redactor), ledger)
+        answers = Answers(runtime, Dispatcher(catalog, purse, ledger, runtime.redactor), ledger)
         runtime.tasks.every(1, purse.tidy)
         runtime.tasks.every(5, rediscover)
         await bus.listen(INTERRUPT, answers.interrupt)

@@ -19,6 +19,7 @@ from wakeline.domain.models import (
     Completion,
     Failure,
     ModelRequest,
+    Remedy,
     Usage,
     estimate_tokens,
 )
@@ -78,11 +79,13 @@ class Exchange:
         self._need_operator("spend tokens on a model")
         if has_images or len(turn.message) > _CLASSIFIED_CHARS:
             return await self._chat(asked)
-        label = await self._label()
+        label = await self._label(Tier.CHEAP.value if asked in ROUTED else asked)
         if label and (reading := desk.reader.confirm(turn.message, names, label)):
             return await self._from_state(reading)
         tools = desk.roster.tools().values()
-        if label == prompts.CHAT or not any(tool.effect is Effect.READ_ONLY and not tool.robot for tool in tools):
+        if label in (None, prompts.CHAT) or not any(
+            tool.effect is Effect.READ_ONLY and not tool.robot for tool in tools
+        ):
             return await self._chat(asked)
         started = await self.start_episode(Start(turn.message, model=turn.model, chat=True))
         return replace(self._taken, episode=started.episode, tier=view_of(started).tier)
@@ -118,13 +121,14 @@ class Exchange:
             self._taken, reply=reply, intent=reading.intent.name, episode=answer.episode, sources=tuple(state.used)
         )
 
-    async def _label(self) -> str | None:
+    async def _label(self, model: str) -> str | None:
+        """A model that is named gets this call too, since its user may not want the turn to go anywhere else."""
         classifier, labels, message = self._desk.classifier, self._desk.labels, self._turn.message
         if message not in labels:
             request = ModelRequest(
                 f"{self._turn.id}-label",
                 self._turn.actor,
-                Tier.CHEAP.value,
+                model,
                 Tier.CHEAP,
                 classifier.messages(message),
                 max_output_tokens=_LABEL_TOKENS,
@@ -132,6 +136,8 @@ class Exchange:
                 purpose="label",
             )
             reply = await self._ask(request)
+            if isinstance(reply, Failure) and reply.remedy is Remedy.PERSON and reply.status != 502:
+                raise problem(reply.status, reply.reason)
             if not isinstance(reply, Completion) or (label := classifier.label(reply.text)) is None:
                 return None
             labels[message] = label

@@ -33,9 +33,9 @@ class Router:
         if taken.reply is None:
             taken = await self._with_answer(taken, turn.actor)
         reply = taken.reply or ""
-        if turn.stream and reply.startswith(shown := exchange.streamed.rstrip()):
+        if turn.stream and reply.startswith(shown := exchange.streamed):
             await self._desk.runtime.bus.send_part(reply[len(shown) :].encode())
-        usage, grounded = usage_view(taken.usage), taken.tier is None
+        usage, grounded = usage_view(taken.usage), taken.intent is not None and taken.tier is None
         return ChatReply(
             log.state.id, reply, grounded, taken.intent, taken.tier, taken.model, usage, taken.episode, taken.sources
         )
