@@ -91,6 +91,20 @@ def test_a_held_up_decision_does_not_overtake_what_was_acknowledged_since(stack,
         stack.http.post(f"/v1/episodes/{episode['id']}/cancel")
 
 
+def test_a_host_that_missed_a_stops_broadcast_still_interrupts_its_call(stack, model):
+    mark = key()
+    episode, _ = begun(stack, model, call("act", key=mark, seconds=40), mark=mark)
+    nats = stack.child("nats-server")
+    connections = len(nats.net_connections())
+    with stack.paused("planner"):
+        with stack.paused("executor"):
+            eventually(lambda: len(nats.net_connections()) <= connections - 2)
+            stack.post("/stop")
+        eventually(lambda: "ClaimSettled" in claim_events(stack, episode))
+    assert stack.settled(episode)["stop_reason"] == "emergency_stop" and stack.marks(f"{mark}.end") == []
+    stack.post("/reset")
+
+
 def test_a_dead_planners_episodes_move_on_and_long_calls_run_once(stack, model):
     mark, release = key(), threading.Event()
     thinking_task = model.script(lambda _: release.wait(30) and "thought")

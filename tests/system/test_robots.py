@@ -104,6 +104,25 @@ def test_a_reset_clears_only_what_was_stopped_before_it_and_all_of_that_or_nothi
     assert latched() == ["sim-2"]
 
 
+def test_an_old_reset_does_not_clear_a_drivers_newer_latch(stack):
+    old, headers = stack.post("/robots/sim-1/stop")["stop_id"], {"Idempotency-Key": key()}
+    stack.post("/reset", headers=headers)
+    on_driver(stack, "arm-1", lambda arm: arm.stop("power-on"))
+    assert stack.post("/reset", headers=headers)[2]["stop_id"] == "power-on"
+    assert stack.post("/reset", {"stop_id": old})[2]["stop_id"] == "power-on"
+    assert stack.post("/reset")[2]["stop_id"] is None
+
+
+def test_stopping_one_robot_leaves_the_queue_waiting_for_another(stack, model):
+    holders = [stack.start(model.script(call("ask_human", question="?")), robot=robot) for robot in ("sim-1", "sim-2")]
+    queued = stack.start(model.script(call("move_to", **NEAR)), wait=0, scene="lift")
+    eventually(lambda: stack.settled(queued, 0)["queued"])
+    stack.post("/robots/sim-1/stop")
+    eventually(lambda: stack.settled(holders[0])["stop_reason"])
+    stack.post(f"/episodes/{holders[1]['id']}/cancel")
+    assert (stack.settled(queued)["robot"], statuses(stack.settled(queued))) == ("sim-2", ["ok"])
+
+
 def test_a_stopped_robots_episodes_act_neither_by_users_tools_nor_after_the_reset(stack, model):
     mark = key()
     stack.post("/robots/sim-1/stop")

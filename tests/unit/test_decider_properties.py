@@ -141,13 +141,13 @@ def assert_gated(episode, call, before, stamp):
         assert (before.call, before.verdict) == (call.number, e.Verdict.APPROVE)
 
 
-def fold(module, state, inputs, decide=None):
+def fold(module, state, inputs, decide=None, stamp=STAMP):
     history = []
     for each in inputs:
         with suppress(Problem):
-            for event in (decide or module.decide)(state, each, STAMP):
+            for event in (decide or module.decide)(state, each, stamp):
                 history.append((state, event))
-                state = module.evolve(state, event, STAMP)
+                state = module.evolve(state, event, stamp)
     return state, history
 
 
@@ -189,7 +189,7 @@ targets = st.sampled_from([("a",), ("b",), ("a", "b", "*")])
 commands = st.sampled_from("pqr")
 safety_inputs = st.one_of(
     st.builds(safety.StopPressed, st.sampled_from("1234"), targets, st.just("ada")),
-    st.builds(safety.ResetRequested, commands),
+    st.builds(safety.ResetRequested, commands, st.integers(0, 3)),
     st.builds(
         safety.Reset, commands, st.just("ada"), st.sampled_from([None, "a", "b"]), st.sampled_from([None, *"12"])
     ),
@@ -209,15 +209,17 @@ def test_a_stop_holds_until_a_reset_that_was_asked_for_after_it(inputs):
     state, asked, stopped = safety.Safety("all"), {}, {}
     for step, each in enumerate(inputs):
         before = state
-        state, history = fold(safety, state, [each], decide_safety)
+        if isinstance(each, safety.ResetRequested):  # It is committed up to three steps after it was asked for.
+            each = safety.ResetRequested(each.command, step - each.at)
+        state, history = fold(safety, state, [each], decide_safety, Stamp(step, ""))
         if isinstance(each, safety.ResetRequested):
-            asked.setdefault(each.command, step)
+            asked.setdefault(each.command, each.at)
         elif isinstance(each, safety.StopPressed) and history:
             stopped |= dict.fromkeys(each.targets, step)
             assert all(state.stop_on(target) == each.id for target in each.targets)
         for target in stopped:
             if before.holding(target) and not state.holding(target):
-                assert asked[each.command] > stopped[target] and (target == "*" or each.robot in (None, target))
+                assert asked[each.command] >= stopped[target] and (target == "*" or each.robot in (None, target))
         if before.holding("*") and not state.holding("*"):
             assert not state.holding("a") and not state.holding("b")
         assert bool(state.holding("added later")) == bool(state.holding("*"))

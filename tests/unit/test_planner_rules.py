@@ -61,9 +61,10 @@ def test_waiting_queueing_and_downtime_are_not_running_time():
     driver.now += 5000
     approve(driver)
     assert driver.episode.running_s == 7 + 35  # A takeover is charged the most that can have gone unrecorded.
-    driver.now += 40
-    assert driver.result(i.Tick()) == ["TimeCounted"]
-    driver.now += 518
+    for _ in range(18):
+        driver.now += 30
+        assert driver.result(i.Tick()) == ["TimeCounted"]
+    driver.now += 18
     driver.result(i.Tick())
     assert driver.episode.ending.reason is StopReason.TIME_BUDGET
 

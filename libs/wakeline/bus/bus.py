@@ -66,11 +66,11 @@ class Bus:
     ) -> R:
         """Wait for the answer as long as its worker lives.
 
-        With no worker, the request is sent again for `patience_s`. An answer to any of the copies counts.
-        `attempts` limits the copies that a worker may have had.
+        With no worker, the request is sent again for `patience_s`, not counting time without NATS. An answer to any of
+        the copies counts. `attempts` limits the copies that a worker may have had.
         """
         subject = endpoint.subject(to)
-        give_up, sent = None, 0
+        give_up, sent, beats = None, 0, 0
         with self.wire.reply() as reply:
             while True:
                 try:
@@ -82,7 +82,8 @@ class Bus:
                     message = None
                 if message is not None:
                     return await self.unpack(endpoint.reply_decoder, message.data)
-                give_up = give_up or time.monotonic() + patience_s
+                if give_up is None or reply.beats > beats or (patience_s and not self.wire.client.is_connected):
+                    give_up, beats = time.monotonic() + patience_s, reply.beats
                 if time.monotonic() >= give_up or (attempts and sent - reply.unsent >= attempts):
                     if sent > reply.unsent:
                         raise Unavailable(f"the service on {subject} took the request and went silent")

@@ -26,13 +26,14 @@ _SWEEP_S = 0.25
 class Reply:
     """An inbox for one answer. `heard` gives the message, or None on silence or when nobody listens."""
 
-    __slots__ = ("_changed", "_open", "deadline", "future", "parts", "silence_s", "subject", "unsent")
+    __slots__ = ("_changed", "_open", "beats", "deadline", "future", "parts", "silence_s", "subject", "unsent")
 
     def __init__(self, subject: str, silence_s: float, open_replies: dict[str, "Reply"]) -> None:
         self.subject = subject
         self.silence_s = silence_s
         self.deadline = time.monotonic() + silence_s
         self.future: asyncio.Future[Msg | None] = asyncio.get_running_loop().create_future()
+        self.beats = 0
         self.unsent = 0
         """How many requests for this inbox the server bounced, as it had no listener for them."""
         self.parts: deque[bytes] | None = None
@@ -123,6 +124,7 @@ class Wire:
             reply.unsent += 1
             reply.finish(None)
         else:  # a heartbeat
+            reply.beats += 1
             reply.deadline = time.monotonic() + reply.silence_s
 
     async def _sweep(self) -> None:

@@ -92,6 +92,8 @@ class Lease(Value, frozen=True):
     """A hash of the robot's settings and its loaded scene. Calls are refused once it no longer matches."""
     latched: bool = False
     """The emergency stop was on when it was granted, so it is good only for looking."""
+    stops: int = 0
+    """How many emergency stops came before it."""
 
 
 class ToolRequest(Value, frozen=True):

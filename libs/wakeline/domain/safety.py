@@ -3,6 +3,8 @@
 Stops are numbered from 1. A target is latched while its last stop has a higher number than its last reset covered.
 """
 
+from itertools import takewhile
+
 from msgspec.structs import replace
 
 from wakeline.bus import Endpoint, Topic
@@ -25,8 +27,13 @@ class RobotsHalted(Event, frozen=True):
 
 
 class ResetRequested(Event, frozen=True):
-    """Fixes which stops a reset may clear, however late it is carried out or retried: those before this."""
+    """Fixes which stops a reset may clear, however late it is carried out or retried: those before `at`."""
 
+    command: str
+    at: float
+
+
+class ResetCarriedOut(Event, frozen=True):
     command: str
 
 
@@ -35,16 +42,18 @@ class StopCleared(Event, frozen=True):
     up_to: int
 
 
-SafetyEvent = StopPressed | RobotsHalted | ResetRequested | StopCleared
+SafetyEvent = StopPressed | RobotsHalted | ResetRequested | ResetCarriedOut | StopCleared
 
 
 class Safety(Value, frozen=True):
     id: str
     stops: tuple[str, ...] = ()
+    pressed_at: tuple[float, ...] = ()
     last_stop: dict[str, int] = {}
     cleared: dict[str, int] = {}
     resets: dict[str, tuple[int, float]] = {}
     """By command: how many stops came before it, and when it was asked for."""
+    carried_out: frozenset[str] = frozenset()
 
     def holding(self, target: str) -> int:
         """The number of the stop that is latched on a target, or 0."""
@@ -59,11 +68,15 @@ def evolve(safety: Safety, event: SafetyEvent, stamp: Stamp) -> Safety:
     match event:
         case StopPressed():
             last_stop = safety.last_stop | dict.fromkeys(event.targets, len(safety.stops) + 1)
-            return replace(safety, stops=(*safety.stops, event.id), last_stop=last_stop)
+            pressed_at = (*safety.pressed_at, stamp.at)
+            return replace(safety, stops=(*safety.stops, event.id), pressed_at=pressed_at, last_stop=last_stop)
         case RobotsHalted():
             return safety
         case ResetRequested():
-            return replace(safety, resets=safety.resets | {event.command: (len(safety.stops), stamp.at)})
+            before = sum(1 for _ in takewhile(lambda at: at <= event.at, safety.pressed_at))
+            return replace(safety, resets=safety.resets | {event.command: (before, event.at)})
+        case ResetCarriedOut():
+            return replace(safety, carried_out=safety.carried_out | {event.command})
         case StopCleared():
             return replace(safety, cleared=safety.cleared | {event.target: event.up_to})
 

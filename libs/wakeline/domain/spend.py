@@ -97,6 +97,9 @@ class CapView(msgspec.Struct):
 class Spend(Totals):
     today: Totals
     month: Totals
+    yours: Totals
+    """The asker's own part, in all."""
+    yours_today: Totals
     by_model: dict[str, Totals]
     caps: list[CapView]
     """The overall caps, and the asker's own."""

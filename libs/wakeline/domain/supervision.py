@@ -21,6 +21,8 @@ class Policy(Value, frozen=True):
     reviewer: Model | None = None
     answerer: Model | None = None
     approval_s: float = 86_400
+    revision: int = 0
+    """Tells a profile that was changed and changed back from one that stayed."""
 
 
 class Grant(Value, frozen=True):

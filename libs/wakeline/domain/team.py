@@ -51,6 +51,7 @@ class Team(Value, frozen=True):
     supervision: Supervision = Supervision.STANDARD
     configured: Supervision = Supervision.STANDARD
     """What the settings file said when it was last read. Only a change there overrides an admin's choice."""
+    changes: int = 0
     commands: frozenset[str] = frozenset()
 
 
@@ -64,7 +65,11 @@ def evolve(team: Team, event: TeamEvent, stamp: Stamp) -> Team:
         case SupervisionChanged():
             configured = event.profile if event.from_settings else team.configured
             return replace(
-                team, supervision=event.profile, configured=configured, commands=team.commands | {event.command}
+                team,
+                supervision=event.profile,
+                configured=configured,
+                changes=team.changes + 1,
+                commands=team.commands | {event.command},
             )
 
 

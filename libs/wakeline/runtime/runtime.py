@@ -35,6 +35,8 @@ class Runtime:
         self._roster: Roster | None = None
         self._settling: Settling | None = None
         self._mirrors: dict[str, Aggregate[Any, Any]] = {}
+        self._reconnects = 0
+        tasks.every(0.1, self._refresh_after_reconnect)
 
     @classmethod
     @asynccontextmanager
@@ -72,6 +74,13 @@ class Runtime:
             self._mirrors[key] = await Aggregate.load(self.log, kind, id)
             self.tasks.spawn(keep_up(self._mirrors[key]))
         return self._mirrors[key]
+
+    async def _refresh_after_reconnect(self) -> None:
+        """A mirror's own consumer takes seconds to notice that it is gone."""
+        if (reconnects := self.bus.wire.client.stats["reconnects"]) != self._reconnects:
+            for mirror in list(self._mirrors.values()):
+                await mirror.refresh()
+            self._reconnects = reconnects
 
     @asynccontextmanager
     async def present(self, presence: Presence) -> AsyncIterator[None]:

@@ -20,11 +20,6 @@ from wakeline.tools.sdk import ToolError
 _ROBOTS_PATIENCE_S = 10
 
 
-def targets(request: ToolRequest, robot_tool: bool) -> list[str]:
-    """The stops that concern a call. A user's tool may act on its episode's robot, so that robot's stop does too."""
-    return [*([request.lease.robot] if request.lease else []), *([] if robot_tool else [EVERYTHING])]
-
-
 class Admission:
     def __init__(self, runtime: Runtime, latches: Latches) -> None:
         self._bus = runtime.bus
@@ -45,13 +40,17 @@ class Admission:
                 changed = "the supervision profile changed before the call began; it may be asked for again"
                 raise ToolError(changed, status=CallStatus.DENIED)
         await patiently(self._latches.safety.refresh)
-        concerned, last_stop = targets(request, robot_tool), self._latches.safety.state.last_stop
-        if any(map(self._latches.stop_on, concerned)):
-            latched = "the emergency stop is latched, so nothing moves until an admin resets it"
-            raise ToolError(latched, ends=StopReason.EMERGENCY_STOP)
-        if (request.lease and request.lease.latched) or any(
-            last_stop.get(each, 0) > request.stops for each in concerned
-        ):
-            raise ToolError("the emergency stop was on during this episode", ends=StopReason.EMERGENCY_STOP)
+        if why := self.stopped(request, robot_tool):
+            raise ToolError(why, ends=StopReason.EMERGENCY_STOP)
         if request.expires_at is not None and time.time() > request.expires_at:
             raise ToolError("its approval expired before the call could begin", status=CallStatus.DENIED)
+
+    def stopped(self, request: ToolRequest, robot_tool: bool) -> str | None:
+        """Why the emergency stop forbids a call. A user's tool may act on its episode's robot, so that one counts."""
+        lease, last_stop = request.lease, self._latches.safety.state.last_stop
+        if (lease and self._latches.stop_on(lease.robot)) or (not robot_tool and self._latches.stop_on(EVERYTHING)):
+            return "the emergency stop is latched, so nothing moves until an admin resets it"
+        on_robot = lease and (lease.latched or last_stop.get(lease.robot, 0) > max(request.stops, lease.stops))
+        if on_robot or last_stop.get(EVERYTHING, 0) > request.stops:
+            return "the emergency stop was on during this episode"
+        return None

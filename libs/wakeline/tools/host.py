@@ -12,7 +12,7 @@ from typing import Any
 
 from prometheus_client import Counter
 
-from wakeline.bus import INTERRUPT
+from wakeline.bus import INTERRUPT, SILENCE_S
 from wakeline.domain.calls import (
     ATTEND,
     CALL_TOOL,
@@ -22,10 +22,9 @@ from wakeline.domain.calls import (
     StopReason,
     ToolRequest,
 )
-from wakeline.domain.safety import StopPressed
 from wakeline.runtime import Runtime
 from wakeline.tasks import Tasks, call_anything, patiently
-from wakeline.tools.admission import Admission, targets
+from wakeline.tools.admission import Admission
 from wakeline.tools.claims import Claimant
 from wakeline.tools.latch import Latches
 from wakeline.tools.results import keep, split
@@ -36,6 +35,7 @@ _CALLS = Counter("wakeline_tool_calls", "Tool calls that a host finished", ["sta
 _CALLS_BY_STATUS = {status: _CALLS.labels(status) for status in CallStatus}
 
 _THREADS = 256
+_SLOW_KEPT = 256
 _GRACE_S = 2.0
 """How long an interrupted call has to come to an end."""
 _DRAIN_S = 3.0
@@ -71,7 +71,11 @@ class ToolHost:
         self._tools = {each.spec.name: each for each in tools}
         self._contracts = {each.spec.name: each.spec.contract() for each in tools}
         self._admission = Admission(runtime, latches)
-        latches.on_stop.append(self._stopped)
+        self._latches = latches
+        self._stops_seen = 0
+        self._slow: dict[str, Outcome] = {}
+        """The latest ungated calls that took long enough for their reply to have been lost."""
+        latches.on_stop.append(lambda _: self._halt_stopped())
         self._running: dict[str, _Running] = {}
         self._tasks = Tasks()
         self._threads = ThreadPoolExecutor(_THREADS, "tool")
@@ -80,6 +84,7 @@ class ToolHost:
     async def serving(self) -> AsyncIterator[None]:
         bus = self._runtime.bus
         await bus.serve(ATTEND, self._attend, to=self._address)
+        self._runtime.tasks.every(0.1, self._look_for_stops)
         await bus.listen(INTERRUPT, self._interrupt)
         subscriptions = [await bus.serve(CALL_TOOL, self._call, to=name) for name in self._tools]
         try:
@@ -97,15 +102,23 @@ class ToolHost:
             if running.context.request.effect.gated:
                 running.interrupt(why)
 
-    def _stopped(self, stop: StopPressed) -> None:
+    def _halt_stopped(self) -> None:
         """A robot's own tools are halted by its driver."""
         for running in self._running.values():
             request = running.context.request
             users_tool = request.effect.gated and not self._tools[request.tool].spec.robot
-            if users_tool and not set(stop.targets).isdisjoint(targets(request, robot_tool=False)):
+            if users_tool and self._admission.stopped(request, robot_tool=False):
                 running.interrupt(_STOPPED)
 
+    async def _look_for_stops(self) -> None:
+        """The broadcast of a stop can be missed. Its record can't."""
+        if (stops := len(self._latches.safety.state.stops)) != self._stops_seen:
+            self._stops_seen = stops
+            self._halt_stopped()
+
     async def _call(self, request: ToolRequest) -> Outcome:
+        if request.call in self._slow:
+            return self._slow[request.call]
         running = self._running.get(request.call)
         if running is None:
             running = self._running[request.call] = _Running(request)
@@ -123,7 +136,7 @@ class ToolHost:
             await asyncio.wait([running.task])
 
     async def _handle(self, running: _Running) -> Outcome:
-        request = running.context.request
+        request, began = running.context.request, time.monotonic()
         try:
             if request.effect.gated:
                 outcome = await self._run_once(running)
@@ -132,6 +145,8 @@ class ToolHost:
                     outcome = await self._keep(await self._run(running, self._prepare(running)))
                 except ToolError as error:
                     outcome = await self._keep(_failed(error))
+                if time.monotonic() - began > SILENCE_S:
+                    self._slow = dict([*self._slow.items(), (request.call, outcome)][-_SLOW_KEPT:])
             _CALLS_BY_STATUS[outcome.status].inc()
             return outcome
         finally:

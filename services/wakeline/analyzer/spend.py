@@ -66,6 +66,8 @@ class Books:
             total.calls,
             today=_totals([row for row in calls if row.day == day]),
             month=_totals([row for row in calls if row.day.startswith(day[:7])]),
+            yours=_totals([row for row in calls if row.actor == actor]),
+            yours_today=_totals([row for row in calls if (row.actor, row.day) == (actor, day)]),
             by_model={
                 model: _totals([row for row in calls if row.model == model])
                 for model in sorted({row.model for row in calls if row.input_tokens or row.output_tokens})

@@ -51,7 +51,9 @@ class Offers:
         if supervision is Supervision.REVIEWED_AUTONOMY:
             reviewer = self._adviser(approvals.reviewer_model)
             answerer = self._adviser(approvals.answerer_model) if approvals.answerer_model else None
-        return Policy(supervision, self.config.tools.preapproved, reviewer, answerer, approvals.expire_s)
+        return Policy(
+            supervision, self.config.tools.preapproved, reviewer, answerer, approvals.expire_s, self.team.state.changes
+        )
 
     def _adviser(self, id: str | None) -> Model | None:
         """With no model to ask, a person is asked."""

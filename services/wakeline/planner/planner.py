@@ -6,7 +6,7 @@ from prometheus_client import Counter
 
 from wakeline.bus import INTERRUPT
 from wakeline.domain.episode.board import Board
-from wakeline.domain.episode.commands import NUDGE, SETTLED, Cancel, Nudge, Start, Ticket, report
+from wakeline.domain.episode.commands import NUDGE, SETTLED, Cancel, Nudge, Recheck, Start, Ticket, recheck, report
 from wakeline.domain.episode.events import EpisodeStarted, OwnerChanged, Status
 from wakeline.domain.episode.state import EpisodeLog, Stage, open_episode, visible
 from wakeline.errors import Problem, Unavailable
@@ -109,7 +109,7 @@ class Planner:
 
     async def _run(self, log: EpisodeLog, epoch: int) -> None:
         id = log.state.id
-        run = self._runs[id] = Run(log, epoch, Requests(self._bus, self._log, self._pins), self._offers.circumstances)
+        run = self._runs[id] = Run(log, epoch, Requests(self._bus, self._log, self._pins), self._offers)
         try:
             await run.until_over()
         finally:
@@ -133,5 +133,10 @@ class Planner:
             return None if episode.ticket == ticket.id else Done()
         _SETTLED.labels(episode.status).inc()
         await self._bus.broadcast(SETTLED, report(log))
+        if not episode.status.ended and not isinstance(ticket.command.body, Recheck):
+            await self._offers.safety.refresh()
+            if len(self._offers.safety.state.stops) > episode.stops:
+                # It may have begun to wait just after the waiting episodes were told of a stop.
+                await recheck(self._bus, episode.id)
         expiries = [call.expires_at for call in episode.calls if call.stage is Stage.APPROVAL and call.expires_at]
         return Done(expiries[0] - time.time() if expiries else None)

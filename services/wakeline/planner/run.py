@@ -1,13 +1,14 @@
 """One planner's hold on one episode: commit, then send what the new state calls for, until it stops running."""
 
 import asyncio
-from collections.abc import Callable
 
+from wakeline.domain.calls import CallStatus
 from wakeline.domain.episode.events import Status
 from wakeline.domain.episode.state import Episode, EpisodeLog
+from wakeline.planner.offers import Offers
 from wakeline.planner.requests import Requests
 from wakeline.planner.rules import decide, pending
-from wakeline.planner.rules.inputs import Circumstances, Progress, Result, Tick
+from wakeline.planner.rules.inputs import CallEnded, Progress, Result, Tick
 from wakeline.planner.rules.pending import Request
 from wakeline.tasks import patiently
 
@@ -15,13 +16,11 @@ _HOLD_S = 1.0
 
 
 class Run:
-    def __init__(
-        self, log: EpisodeLog, epoch: int, requests: Requests, circumstances: Callable[[], Circumstances]
-    ) -> None:
+    def __init__(self, log: EpisodeLog, epoch: int, requests: Requests, offers: Offers) -> None:
         self.log = log
         self._epoch = epoch
         self._requests = requests
-        self._circumstances = circumstances
+        self._offers = offers
         self._loop = asyncio.get_running_loop()
         self._over: asyncio.Future[None] = self._loop.create_future()
         self._sent: dict[Request, asyncio.Task[None]] = {}
@@ -67,9 +66,13 @@ class Run:
             if refresh:
                 await patiently(self.log.refresh)
             result: Result = Tick() if request is None else await self._requests.send(request, episode)
+            if isinstance(result, CallEnded) and result.outcome.status is CallStatus.DENIED:
+                await patiently(self._offers.team.refresh)  # The host knew of a change that this planner may not.
             while self._held_until and self._loop.time() < self._held_until:
                 await asyncio.sleep(0.005)
-            await self.log.apply(decide, Progress(self._epoch, self._circumstances(), result), "planner", patient=True)
+            await self.log.apply(
+                decide, Progress(self._epoch, self._offers.circumstances(), result), "planner", patient=True
+            )
             if request is not None:
                 del self._sent[request]
             self.reconcile()

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import msgspec
@@ -16,6 +16,7 @@ from wakeline.log import Log
 from wakeline.robotics.errors import RobotError
 from wakeline.robots.fleet import Fleet, Member
 from wakeline.robots.rules import Prepare, Refence, Release, Take, decide
+from wakeline.tools.latch import Latches
 
 _POLL_S = 3.0
 _PLACE_KEPT_S = 3 * _POLL_S
@@ -31,10 +32,10 @@ def _explained() -> Iterator[None]:
 
 
 class Leases:
-    def __init__(self, fleet: Fleet, log: Log, stop_on: Callable[[str], str | None]) -> None:
+    def __init__(self, fleet: Fleet, log: Log, latches: Latches) -> None:
         self._fleet = fleet
         self._log = log
-        self._stop_on = stop_on
+        self._latches = latches
         self._waiting: dict[str, tuple[list[str], float]] = {}
         """In order of arrival: the robots that each episode would take, and when it last asked."""
         self._freed = asyncio.Event()
@@ -57,7 +58,7 @@ class Leases:
                     await asyncio.wait_for(freed.wait(), _POLL_S)
                 member = await self._take(request.episode, members)
             if member is None:
-                first = members[0]
+                first = next((each for each in members if each.log.state.holder), members[0])
                 return LeaseReply(busy=Busy(first.id, first.log.state.holder or next(iter(self.queue(first.id)), "")))
             self._leave_queue(request.episode)
             return LeaseReply(await self._prepare(member, request))
@@ -113,7 +114,8 @@ class Leases:
             await member.log.refresh()
             if member.log.state.holder == episode:
                 return member
-        for member in sorted(members, key=lambda each: (bool(each.log.state.holder), bool(self._stop_on(each.id)))):
+        working = [member for member in members if not self._latches.stop_on(member.id)]
+        for member in sorted(working or members, key=lambda each: bool(each.log.state.holder)):
             if self.queue(member.id)[:1] != [episode]:
                 continue
             holder = member.log.state.holder
@@ -134,9 +136,8 @@ class Leases:
                 if request.scene is not None:
                     world = await member.arm.load_scene(robot.fence, request.scene, request.seed)
                 await member.log.apply(decide, Prepare(request.episode, member.setup(world)), _ACTOR, patient=True)
-            return Lease(
-                member.id, robot.fence, member.simulated, member.log.state.setup, bool(self._stop_on(member.id))
-            )
+            latched, stops = bool(self._latches.stop_on(member.id)), len(self._latches.safety.state.stops)
+            return Lease(member.id, robot.fence, member.simulated, member.log.state.setup, latched, stops)
 
     def _leave_queue(self, episode: str) -> None:
         self._waiting.pop(episode, None)

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from wakeline.domain.safety import EVERYTHING, Reset, Safety, SafetyEvent, StopCleared, evolve
+from wakeline.domain.safety import EVERYTHING, Reset, ResetCarriedOut, Safety, SafetyEvent, StopCleared, evolve
 from wakeline.errors import Conflict
 from wakeline.log import Stamp
 
@@ -37,4 +37,12 @@ def decide(safety: Safety, clear: Clear, stamp: Stamp) -> list[SafetyEvent]:
             safety = evolve(safety, events[-1], stamp)
     if 0 < safety.holding(EVERYTHING) <= up_to and not any(map(safety.holding, clear.fleet)):
         events.append(StopCleared(EVERYTHING, up_to))
-    return events
+    return events if reset.command in safety.carried_out else [*events, ResetCarriedOut(reset.command)]
+
+
+def covers(before: Safety, reset: Reset, on_driver: str) -> bool:
+    """Whether a reset that was allowed is also meant for the stop that a driver holds."""
+    if on_driver in before.stops:
+        return before.stops.index(on_driver) < before.resets[reset.command][0]
+    # A driver's own latch, such as `power-on`, may have been set after the first time that this reset was sent.
+    return reset.stop in (None, on_driver) and reset.command not in before.carried_out

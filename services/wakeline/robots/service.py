@@ -1,6 +1,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from wakeline.domain import robot
 from wakeline.domain.calls import CallStatus
@@ -13,6 +14,7 @@ from wakeline.robots.leases import Leases
 from wakeline.robots.stops import Stops
 from wakeline.robots.tools import robot_tools
 from wakeline.runtime import Runtime
+from wakeline.tasks import patiently
 from wakeline.tools import ToolError
 from wakeline.tools.host import ToolHost
 from wakeline.tools.latch import Latches
@@ -26,7 +28,7 @@ _CUT_OFF = ToolError(
 async def service(runtime: Runtime) -> AsyncIterator[Presence]:
     bus, fleet = runtime.bus, await assemble(runtime.settings, runtime.log)
     latches = await Latches.watch(runtime)
-    stops, leases = Stops(runtime, fleet, latches), Leases(fleet, runtime.log, latches.stop_on)
+    stops, leases = Stops(runtime, fleet, latches), Leases(fleet, runtime.log, latches)
 
     async def halt_if_cut_off() -> None:
         if not bus.wire.client.is_connected:
@@ -53,11 +55,11 @@ async def service(runtime: Runtime) -> AsyncIterator[Presence]:
     tools = robot_tools(fleet)
     host = ToolHost(runtime, "robots", tools, latches)
     runtime.tasks.every(0.1, halt_if_cut_off)
-    await bus.serve(robot.LEASE, leases.lease)
+    await bus.serve(robot.LEASE, lambda request: patiently(partial(leases.lease, request)))
     await bus.serve(robot.RELEASE, leases.release)
-    await bus.serve(robot.RECOVER, leases.recover)
+    await bus.serve(robot.RECOVER, lambda request: patiently(partial(leases.recover, request)))
     await bus.serve(robot.CONFIRM, leases.confirm)
-    await bus.serve(robot.CHECK, leases.check)
+    await bus.serve(robot.CHECK, lambda request: patiently(partial(leases.check, request)))
     await bus.serve(robot.LIST_ROBOTS, list_robots)
     await bus.serve(robot.CAMERA, camera)
     await bus.serve(RESET, stops.reset)

@@ -7,7 +7,7 @@ from wakeline.domain.safety import HALTED, Halt, Reset, StopPressed
 from wakeline.errors import NotFound, unknown
 from wakeline.robotics.errors import RobotError
 from wakeline.robots.fleet import Fleet, Member
-from wakeline.robots.resets import Clear, decide
+from wakeline.robots.resets import Clear, covers, decide
 from wakeline.runtime import Runtime
 from wakeline.tools.latch import Latches
 
@@ -31,10 +31,11 @@ class Stops:
         # Read first: a stop that reaches a driver after this has another id, and the driver will not clear it.
         held = await asyncio.gather(*(member.latch() for member in members))
         await self._latches.safety.refresh()
+        before = self._latches.safety.state
         clear = Clear(reset, tuple(self._fleet), frozenset(filter(None, held)))
         await self._latches.safety.apply(decide, clear, reset.actor)
         for member, stop in zip(members, held, strict=True):
-            if stop and not self._latches.stop_on(member.id):
+            if stop and covers(before, reset, stop) and not self._latches.stop_on(member.id):
                 with suppress(RobotError):
                     await member.arm.reset(stop)
 

@@ -7,7 +7,7 @@ import msgspec
 from wakeline.bus import Bus, Wire
 from wakeline.bus.reader import read
 from wakeline.bus.streams import ensure_stream, last_message, store
-from wakeline.domain.episode.commands import Command, Recheck, command_id, submit
+from wakeline.domain.episode.commands import recheck
 from wakeline.domain.episode.events import Status
 from wakeline.domain.episode.state import Episode
 from wakeline.log import Value
@@ -69,6 +69,6 @@ class Board:
 
         async def work() -> None:
             for id in due:
-                await submit(bus, Command(command_id("", None), id, "planner", Recheck()))
+                await recheck(bus, id)
 
         await asyncio.gather(*(work() for _ in range(_RECHECKS_AT_ONCE)))

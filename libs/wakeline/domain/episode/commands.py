@@ -156,3 +156,7 @@ async def submit(bus: Bus, command: Command) -> Report:
         if (message := await reply.future) is None:
             raise Unavailable("no planner took the command in time; retry with the same Idempotency-Key")
         return await bus.unpack(_REPORT, message.data)
+
+
+async def recheck(bus: Bus, episode: str) -> None:
+    await submit(bus, Command(command_id("", None), episode, "planner", Recheck()))

@@ -16,8 +16,8 @@ from wakeline.errors import NotFound
 from wakeline.log import Aggregate, Artifact, Kind, Log, Stamp, Value
 
 _MESSAGE_OVERHEAD_BYTES = 48
-_TAKEOVER_S = 35
-"""The longest that an owner goes without a commit, and then the wait for its ticket."""
+_LONGEST_GAP_S = 35
+"""A running episode commits every 30 s. In a longer gap, it had no planner or no log, and stood still."""
 
 
 class Stage(Enum):
@@ -122,14 +122,12 @@ class Episode(Value, frozen=True):
     def running_s_at(self, now: float) -> float:
         """Time spent waiting for a person, or in a robot's queue, does not count."""
         ticking = self.status is e.Status.RUNNING and self.queued is None
-        return self.running_s + max(0, now - self.clock) if ticking else self.running_s
+        return self.running_s + min(max(0, now - self.clock), _LONGEST_GAP_S) if ticking else self.running_s
 
 
 def evolve(episode: Episode, event: e.EpisodeEvent, stamp: Stamp) -> Episode:
     if stamp.at != episode.clock:
-        # Before a new owner's first commit there may have been hours with no planner at all.
-        until = min(stamp.at, episode.clock + _TAKEOVER_S) if type(event) is e.OwnerChanged else stamp.at
-        running_s = episode.running_s_at(until)
+        running_s = episode.running_s_at(stamp.at)
         episode = replace(episode, clock=stamp.at, running_s=running_s)
     match event:
         case e.CallStarted():

@@ -1,5 +1,7 @@
 """Robots, the emergency stop and its reset."""
 
+import asyncio
+import time
 from typing import Any
 
 import msgspec
@@ -7,9 +9,12 @@ from litestar import Response, get, post
 
 from wakeline.domain.robot import CAMERA, LIST_ROBOTS, RobotView
 from wakeline.domain.safety import RESET, Reset, ResetRequested, decide
+from wakeline.errors import Unavailable
 from wakeline.gateway.call import ADMIN, Call, Fields, Note
 from wakeline.gateway.problems import problem_response
 from wakeline.runtime.stop import Stopped
+
+_RESET_WAIT_S = 3
 
 
 class ResetBody(Fields):
@@ -55,7 +60,11 @@ async def _stop(request: Call, robot: str | None) -> Response[Any]:
 
 async def _reset(request: Call, robot: str | None, body: ResetBody | None) -> list[RobotView]:
     bus, command, actor = request.gateway.runtime.bus, request.new_id(), request.user.name
-    await request.gateway.safety.apply(decide, ResetRequested(command), actor)
+    try:
+        async with asyncio.timeout(_RESET_WAIT_S):
+            await request.gateway.safety.apply(decide, ResetRequested(command, time.time()), actor)
+    except TimeoutError:
+        raise Unavailable("a stop is still being recorded, so nothing was cleared") from None
     await bus.call(RESET, Reset(command, actor, robot, body.stop_id if body else None))
     return await bus.call(LIST_ROBOTS, None)
 

@@ -73,8 +73,10 @@ def _notice_stops(draft: Draft, circumstances: Circumstances) -> None:
     terms = episode.terms
     if not last_stop or episode.ending:
         return
-    robot = episode.lease.robot if episode.lease else terms.robot
-    stops = max(last_stop.get(EVERYTHING, 0), last_stop.get(robot or EVERYTHING, 0))
+    on_robot = last_stop.get(episode.lease.robot if episode.lease else terms.robot or EVERYTHING, 0)
+    if episode.lease and terms.robot is None and on_robot <= episode.lease.stops:
+        on_robot = 0  # It was not this episode's robot then.
+    stops = max(last_stop.get(EVERYTHING, 0), on_robot)
     if stops > episode.stops:
         draft.emit(e.StopNoticed(stops))
         undone = (call for call in episode.calls if call.stage is not Stage.DONE and call.stage is not Stage.UNKNOWN)

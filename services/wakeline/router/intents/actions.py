@@ -1,5 +1,6 @@
 """The intents that change something."""
 
+import re
 from dataclasses import replace
 
 from wakeline.domain.episode.events import Status
@@ -10,6 +11,8 @@ from wakeline.router.intents import episodes, selection
 from wakeline.router.intents.declare import action
 from wakeline.router.intents.wording import NO_DRIVES, brief, listing
 from wakeline.router.reading import orders, tabletop
+
+_WORK = re.compile(r"\b(?:episode|run|rollout|task|job|attempt)", re.IGNORECASE)
 
 
 @action(orders.stop)
@@ -32,7 +35,9 @@ async def cancel(state: State, ask: Ask) -> str | Answer:
         if not entries:
             wanted = selection.described(replace(ask, statuses=()), "episode")
             return f"Nothing was cancelled: no {wanted} is {' or '.join(ask.statuses) or 'running or waiting'}."
-        if len(entries) > 1:
+        # A bare "cancel" may be meant for something else, so it ends nobody else's work.
+        bare = not (ask.scene or ask.statuses or _WORK.search(ask.message))
+        if len(entries) > 1 or (bare and (await state.episode(entries[0].id)).started_by != state.actor):
             items = [f"{entry.id} ({entry.status}): {brief(entry.task)}" for entry in entries]
             return listing(f'Which one? Say, for example, "cancel {entries[-1].id}".', items)
         ask = replace(ask, episode=entries[0].id)

@@ -106,12 +106,13 @@ _BREAK = re.compile(
 _RUN_ON = re.compile(
     rf"(?<!know)(?<!wonder)(?<!wondering)(?<!curious)(?<!see)(?<!forgot)(?<!forget)(?<!remember)(?<!sure)"
     rf"(?<!idea) (?={_WH} {_AUXILIARY} |how (?:much|many) |c(?:an|ould) you )"
+    r"|(?:(?<=caught)|(?<=stuck)|(?<=trapped)|(?<=smoking)|(?<=on fire)|(?<=hurt)|(?<=falling)) (?=stop |halt |estop)"
 )
 _WISH = re.compile(
     r"(?:i|we)(?: am| are| was| were| would| will| just| really| still| also)* "
     r"(?:(?:need|want|wanted|like|love|hoping|trying|have) (?:you )?to "
     r"(?:see|know|check|view|look|get an?|have a|take a|find out|hear|learn|watch|go over|go through|be shown|review"
-    r"|browse|understand|start|cancel|stop)"
+    r"|browse|scroll|skim|read|understand|start|cancel|stop)"
     r"|(?:need|want|like|love|appreciate|could use) (?:you|an?|the|some|help|to be)"
     r"|wonder|wondering|curious|looking for|interested in)\b"
     r"|(?:need|want|wanted|(?:am |was )?(?:wondering|curious)|looking for|time to|mind|got any(?:thing)?|you got"
@@ -124,7 +125,7 @@ _SUBJECT = re.compile(
 _FINITE = re.compile(
     r"(?<! we)(?<! i)(?<! you)(?<! that)(?<! which) "
     r"(?:is|are|was|were|has|have|had|will|could be|does|did|keeps?|looks|seems?|wants|needs|says|went|came|broke"
-    r"|fell|got)\b"
+    r"|fell|got|(?:sent|told|asked|gave|showed) (?:me|us))\b"
     r"|^(?:the|that|my|our|this) (?:(?!that|which|last|latest|recent)\w+ |(?:last|latest) \w+ )+\w+ed\b(?! episode"
     r"| run)"
     r"|^(?:logged|signed|sat|woke|walked|stepped|arrived|joined|started|kicked|ran|left|finished) (?:in|on|down|up"
@@ -143,6 +144,7 @@ _MOTIVE = re.compile(
     r"|presentation|standup|review)\b"
     r"|(?:have|do|can) not (?:\w+ed|been|seen|know|remember|recall|see|tell|find)\b|not sure\b|no (?:idea|clue)\b"
     r"|(?:my )?first (?:day|time|week) (?:here|(?:with|on|using|at|in) (?:this|the|it|you|wakeline))\b"
+    r"|need the (?:names?|ids?|list|numbers?|figures?)$|(?:picked|chose|used|typed|sent|gave|set) (?:it )?the wrong \w+$"
     r"|another failure$|(?:brand )?new (?:here|around here|to)\b"
     r"|(?:slow|quiet|busy|long|rough|big) (?:day|morning|afternoon|evening|night|week)(?: here| today)?$"
     r"|(?:want|need|have|about|trying) to (?:head|leave|go|write|plan|make sure|wrap|finish)\b"

@@ -106,7 +106,9 @@ _CANCEL = re.compile(
 _CANCEL_SPLIT = re.compile(
     rf"(?:call|shut|i want|i need|i would like) {_WORK} (?:off|down|cancelled|aborted|stopped){_NOW}"
 )
-_CANCEL_IT = re.compile(rf"(?:(?:cancel|abort)(?: it| that| this)?(?: one)?|(?:kill|terminate) it|call it off){_NOW}")
+_CANCEL_IT = re.compile(
+    rf"(?:(?:cancel|abort)(?: it| that| this)?(?: one)?|(?:kill|terminate) it|call it off|pull the plug on it){_NOW}"
+)
 _MENTIONS_WORK = re.compile(rf"\b(?:{EPISODE_ID}|episode|run|rollout|task|job|drive|sim2real)\b")
 
 

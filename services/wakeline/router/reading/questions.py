@@ -34,14 +34,15 @@ _IDIOMS = [
             r"|(?:get )?(?:promoted|verified)|successful)\b",
             r"\1 \2\3fail",
         ),
+        (r"(?<!why) did fail$", " failed"),
         (r"\b(?:did not|(?<=run )not|(?<=episode )not) (?:succeed|pass|work(?: out)?|make it)$", "failed"),
         (r"\bnot (?:i |we )?(?:yet )?(?:been )?(?:approved|signed off(?: on)?)", "still to approve"),
-        (r"\b(?:at (?:the|this) (?:moment|minute|point|time)|as of (?:right )?now|at present|as we speak)\b", "now"),
+        (r"\b(?:at (?:the|this) (?:moment|mo|minute|point|time)|as of (?:right )?now|at present|as we speak)\b", "now"),
         (
             r"\b(?:up (?:to|until|till) now|to date|thus far|until now|all time|since the (?:start|beginning))\b",
             "so far",
         ),
-        (r"\b(?:most recent(?=ly))ly", "recently"),
+        (r"\b(?:are we|am i) (?:broke|out of (?:money|cash))\b", "is the budget used up"),
         (r"\b(?:last|past) (?:few|couple(?: of)?|several|handful of|bunch of)\b", "recent"),
         (r"\b(?:a (?:moment|minute|second|sec|bit) ago|just now)\b", "just"),
         (r"\b(?:newest|latest|most recent) first\b", ""),
@@ -77,6 +78,7 @@ _SHAPES = {
         r"|\bhow (?:is|are) .*(?<!ne)ed$"
     ),
     "<generic>": re.compile(r"\b(?:does|do|can|would|should|makes?) an? (?!human|person)"),
+    "<which tools>": re.compile(r"\btools (?:that |which )?(?:needs?|requires?)\b"),
     "<maker>": re.compile(r"\bwho (?:built|made|wrote|added|installed|configured|registered|defined)\b"),
     "<future>": re.compile(r"^(?:how \w+ |what |when |which \w+ )?(?:will|would) (?!i\b)"),
 }

@@ -70,7 +70,8 @@ class Reader:
         chosen: list[tuple[Scope, Stage]] = []
         for question in asked:
             scope, stage = self._choose(question)
-            if scope is None or (chosen and scope is not chosen[0][0]):
+            # A second question passes only as the first in other words, so none of its words may be new.
+            if scope is None or (chosen and (scope is not chosen[0][0] or scope.strays(question))):
                 return None
             chosen.append((scope, stage))
         return _reading(*chosen[0], message, asked) if chosen else None
@@ -108,7 +109,7 @@ class Reader:
     def _joins_two(self, question: Question) -> bool:
         """As "status and budget" does, and "robots and scenes" does not."""
         parts = [self._exact.get(Question(part, {}).key) for part in question.text.split(" and ")]
-        return len({scopes[0] for scopes in parts if scopes}) > 1
+        return " plus " in question.text or len({scopes[0] for scopes in parts if scopes}) > 1
 
     @cached_property
     def _scopes(self) -> dict[str, Scope]:

@@ -22,7 +22,7 @@ _MOST_STRAYS = 2
 
 # The classifier's chances.
 _PLAUSIBLE = 0.25
-_LIKELY = 0.5
+_LIKELY = 0.45
 _LIKELY_WITH_STRAYS = 0.7
 _SURE = 0.9
 _OTHER_ON_TOPIC = 0.5
