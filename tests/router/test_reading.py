@@ -1,4 +1,4 @@
-"""Which turns are grounded. The turns in written.jsonl, and their labels, are model-written."""
+"""Which turns are grounded. The turns in the .jsonl files, and their labels, are model-written."""
 
 import time
 from pathlib import Path

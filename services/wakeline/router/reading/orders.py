@@ -36,7 +36,7 @@ _HALT = (
     rf"|(?:{_TARGET}|full|everybody|everyone) (?:stop|halt|freeze)|make (?:it|them|{_TARGET}) stop(?: moving)?"
     rf"|{_TARGET} (?:needs?|has|have) to stop(?: moving)?|{_TARGET} must stop"
     rf"|(?:i|we) need {_TARGET} (?:stopped|halted|to stop)"
-    r"|hold still|(?:hit|slam|slam on) the brakes|abort|(?:kill|abort) everything"
+    rf"|hold still|(?:hit|slam|slam on) the brakes(?: on {_TARGET})?|abort|(?:kill|abort) everything"
 )
 _DANGER = (
     r"(?: before (?:it|they|someone|somebody|something|anyone) (?:hits?|breaks?|crash\w*|gets?|collides?|hurts?"

@@ -21,7 +21,8 @@ _LAUNCH = (
 )
 _RUN_SCENE = re.compile(
     rf"{_LAUNCH} (?:{_EPISODE} (?:(?:of|on|in|with|for|:) )?(?:the )?)?(?P<scene>{SCENE})(?: {_EPISODE})*"
-    r"(?: a (?:go|try|shot)| again| once| in (?:the )?sim\w*)?(?:(?: ,)?(?: with| on| using| at)? seed(?: =)? (?P<seed>\d{1,18}))?"
+    r"(?: a (?:go|try|shot)| again| once| in (?:the )?sim\w*)?"
+    r"(?:(?: ,)?(?: with| on| using| at)? seed(?: =)? (?P<seed>\d{1,18}))?"
 )
 _RUN_TASK = re.compile(rf"{_LAUNCH} {_EPISODE} (?:to|and|:|that|where you|,) ")
 _ORDER = re.compile(rf"(?:(?:first|gently|carefully|slowly|go) )*{any_of('handle')} ")
