@@ -102,7 +102,7 @@ class World:
     async def spend(self):
         today, month, total = (Totals(1000 * usd, 0, 10, usd, 0, 2) for usd in (1, 2, 3))
         caps, saved = [CapView("daily_usd", 20, 1, 19)], Savings(0, None, None, 0, "")
-        return Spend(3000, 0, 10, 3, 0, 2, today, month, month, today, {"gpt-5-mini": total}, caps, saved)
+        return Spend(3000, 0, 10, 3, 0, 2, today, month, total, today, month, {"gpt-5-mini": total}, caps, saved)
 
     async def stop(self, robot):
         self.done.append(("stop", robot))

@@ -100,6 +100,7 @@ class Spend(Totals):
     yours: Totals
     """The asker's own part, in all."""
     yours_today: Totals
+    yours_month: Totals
     by_model: dict[str, Totals]
     caps: list[CapView]
     """The overall caps, and the asker's own."""

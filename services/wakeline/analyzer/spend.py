@@ -56,6 +56,7 @@ class Books:
     def spend(self, actor: str, settings: SpendCaps) -> Spend:
         day, calls = datetime.now(UTC).date().isoformat(), self._calls
         total, chat = _totals(calls), _totals([row for row in calls if row.for_chat])
+        own = [row for row in calls if row.actor == actor]
         share = self._grounded / self._paid if self._paid else None
         return Spend(
             total.input_tokens,
@@ -66,8 +67,9 @@ class Books:
             total.calls,
             today=_totals([row for row in calls if row.day == day]),
             month=_totals([row for row in calls if row.day.startswith(day[:7])]),
-            yours=_totals([row for row in calls if row.actor == actor]),
-            yours_today=_totals([row for row in calls if (row.actor, row.day) == (actor, day)]),
+            yours=_totals(own),
+            yours_today=_totals([row for row in own if row.day == day]),
+            yours_month=_totals([row for row in own if row.day.startswith(day[:7])]),
             by_model={
                 model: _totals([row for row in calls if row.model == model])
                 for model in sorted({row.model for row in calls if row.input_tokens or row.output_tokens})

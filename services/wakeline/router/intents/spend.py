@@ -23,8 +23,8 @@ async def spend(state: State, ask: Ask) -> str | Answer:
         if ask.period in (None, period)
     ]
     caps = listing("Caps:", [_cap(cap) for cap in spent.caps]) if spent.caps else "There are no caps."
-    yours = f"By you: {dollars(spent.yours_today.usd)} today, and {dollars(spent.yours.usd)} in all."
-    return f"{listing('Spent on models, by everyone:', items)}\n{yours}\n{caps}"
+    yours = {Period.TODAY: spent.yours_today, Period.MONTH: spent.yours_month, None: spent.yours}[ask.period]
+    return f"{listing('Spent on models, by everyone:', items)}\nBy you, {ask.period or 'in all'}: {_totals(yours)}.\n{caps}"
 
 
 async def _of_episode(state: State, ask: Ask) -> str | Answer:
