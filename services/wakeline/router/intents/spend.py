@@ -24,7 +24,8 @@ async def spend(state: State, ask: Ask) -> str | Answer:
     ]
     caps = listing("Caps:", [_cap(cap) for cap in spent.caps]) if spent.caps else "There are no caps."
     yours = {Period.TODAY: spent.yours_today, Period.MONTH: spent.yours_month, None: spent.yours}[ask.period]
-    return f"{listing('Spent on models, by everyone:', items)}\nBy you, {ask.period or 'in all'}: {_totals(yours)}.\n{caps}"
+    own = f"By you, {ask.period or 'in all'}: {_totals(yours)}."
+    return f"{listing('Spent on models, by everyone:', items)}\n{own}\n{caps}"
 
 
 async def _of_episode(state: State, ask: Ask) -> str | Answer:
