@@ -45,7 +45,9 @@ class Chaos:
 
     def start(self, number):
         steps = [call("act", key=f"{number}.{step}", seconds=0.15) for step in range(CALLS)]
-        self.episodes[number] = self.client.post("/v1/episodes", {"task": self.model.script(*steps)})["id"]
+        # The unpriced model is under its default cap, which must outlast the slices that kills strand.
+        body = {"task": self.model.script(*steps), "model": "unpriced" if number % 2 else "priced"}
+        self.episodes[number] = self.client.post("/v1/episodes", body)["id"]
 
     def effects(self):
         """For each mark, the processes that left it."""
@@ -120,6 +122,7 @@ class Chaos:
             "faults": sum(count for name, count in self.faults.items() if name.startswith(("kill", "pause"))),
             "between_claim_and_result": self.mid_call,
             "by_kind": dict(sorted(self.faults.items())),
+            "caps": self.client.get("/v1/spend")["caps"],
             "broken": broken,
         }
 

@@ -14,6 +14,8 @@ from wakeline.settings.config import SpendCaps
 
 _IDLE_S = 60
 _QUEUE_S = 60
+_HOARD = 50
+"""More than a fiftieth of what is left goes back within a second, since a crash would strand it."""
 _ACTOR = "models"
 
 
@@ -99,7 +101,7 @@ class Purse:
         async with self._lock:
             idle_since, due = time.monotonic() - _IDLE_S, []
             for each in self._slices.values():
-                hoarding = not each.left().covers(Amount(10 * each.free.micro_usd, 10 * each.free.tokens))
+                hoarding = not each.left().covers(Amount(_HOARD * each.free.micro_usd, _HOARD * each.free.tokens))
                 if min(each.free.micro_usd, each.free.tokens) < 0 or hoarding or each.used_at < idle_since:
                     due.append(each)
             await self._give_back(due)
