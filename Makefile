@@ -10,7 +10,7 @@ setup: .venv/installed
 	@$(BIN)/python -m wakeline.router.reading > /dev/null || echo "The embedding model could not be fetched; chat will use its rules alone."
 
 run: setup
-	$(BIN)/wakeline up --task "$(TASK)" --animation episode.gif $(if $(PORT),--port $(PORT))
+	exec $(BIN)/wakeline up --task "$(TASK)" --animation episode.gif $(if $(PORT),--port $(PORT))
 
 test: setup
 	$(BIN)/pytest -q -m "not full and not live"

@@ -11,7 +11,7 @@ _HELP = [
     'Stop: "stop" halts every robot at once, and "cancel the last episode" ends one episode',
     'Follow the work: "what is running?", "what needs my approval?", "list failed episodes", "why did it fail?"',
     'Look things up: robots, cameras, tools, models, recordings, or "how much have we spent today?"',
-    "Anything else goes to a model, which can read state but not act",
+    "Anything else goes to a model, which can use your read-only tools and can't act",
 ]
 
 

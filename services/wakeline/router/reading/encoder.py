@@ -21,6 +21,9 @@ class Encoder:
         # Importing fastembed takes most of a second, which rules should not wait for.
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
+        from loguru import logger
+
+        logger.disable("fastembed")  # With no network it logs five errors, where the caller gives one warning.
 
         with _registering:
             if all(known["model"] != MODEL for known in TextEmbedding.list_supported_models()):
