@@ -11,9 +11,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
 from wakeline.domain.calls import ASK_HUMAN, ROBOT_TOOLS
+from wakeline.places import cache_folder
 from wakeline.router.intents import BUILT_IN
 from wakeline.router.reading import Names, Reader, Reading
 
@@ -78,7 +77,7 @@ def main() -> None:
     reader = Reader(BUILT_IN)
     if not arguments.rules_only:
         start = time.perf_counter()
-        reader.load(platformdirs.user_cache_path("wakeline"))
+        reader.load(cache_folder())
         print(f"loaded in {time.perf_counter() - start:.2f} s")
     for path in arguments.files:
         print(path)

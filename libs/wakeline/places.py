@@ -95,6 +95,11 @@ class DataFolder:
         return False
 
 
+def cache_folder() -> Path:
+    """For what can be fetched or built again. All data folders share it."""
+    return platformdirs.user_cache_path("wakeline")
+
+
 def new_token() -> str:
     return TOKEN_PREFIX + secrets.token_urlsafe(32)
 

@@ -1,13 +1,13 @@
-import platformdirs
 import pytest
 
+from wakeline.places import cache_folder
 from wakeline.router.intents import BUILT_IN
 from wakeline.router.reading import Reader
 
 
 @pytest.fixture(scope="session")
 def cache():
-    return platformdirs.user_cache_path("wakeline")
+    return cache_folder()
 
 
 @pytest.fixture(scope="session")

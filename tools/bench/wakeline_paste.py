@@ -3,10 +3,9 @@
 import json
 import timeit
 
-import platformdirs
-
 from wakeline.domain.conversation import shorten
 from wakeline.domain.tiers import tier_for
+from wakeline.places import cache_folder
 from wakeline.redaction import Redactor
 from wakeline.router.intents import BUILT_IN
 from wakeline.router.reading import Names, Reader
@@ -16,7 +15,7 @@ PASTE = "".join(f"12:00:{line % 60:02} run 7 stage {line}: see https://ci.exampl
 
 def main() -> None:
     reader, redactor = Reader(BUILT_IN), Redactor(["a-provider-key-0123456789", "an-admin-token-0123456789"])
-    reader.load(platformdirs.user_cache_path("wakeline"))
+    reader.load(cache_folder())
 
     def route() -> object:
         message, _ = shorten(PASTE, redactor)

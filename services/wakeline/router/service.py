@@ -4,11 +4,10 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import platformdirs
-
 from wakeline.domain.conversation import CHAT, START_IN_CONVERSATION
 from wakeline.domain.presence import Presence
 from wakeline.intents import Intent
+from wakeline.places import cache_folder
 from wakeline.router import prompts
 from wakeline.router.exchange import Desk
 from wakeline.router.intents import BUILT_IN
@@ -43,6 +42,6 @@ async def service(runtime: Runtime) -> AsyncIterator[Presence]:
 
 def _load(reader: Reader) -> None:
     try:
-        reader.load(platformdirs.user_cache_path("wakeline"))
+        reader.load(cache_folder())
     except Exception as error:
         logger.warning("the embedding model could not be loaded, so fewer turns are answered from state: %s", error)

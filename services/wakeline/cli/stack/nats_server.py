@@ -10,10 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import platformdirs
-
 from wakeline.errors import Problem
 from wakeline.log.store import MIN_SERVER_VERSION
+from wakeline.places import cache_folder
 
 _DEBIAN_RELEASE = "trixie"
 _DEBIAN_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
@@ -27,7 +26,7 @@ _INSTALL_ANYWHERE = "go install github.com/nats-io/nats-server/v2@latest"
 
 
 def find() -> Path:
-    cached = platformdirs.user_cache_path("wakeline") / "nats-server"
+    cached = cache_folder() / "nats-server"
     for candidate in (shutil.which("nats-server"), shutil.which("nats-server", path="/usr/sbin"), cached):
         if candidate and _new_enough(Path(candidate)):
             return Path(candidate)

@@ -1,12 +1,11 @@
 """Fetch the embedding model and prepare the built-in examples, so that a later start needs no network."""
 
-import platformdirs
-
+from wakeline.places import cache_folder
 from wakeline.router.intents import BUILT_IN
 from wakeline.router.reading import Reader
 
 if __name__ == "__main__":
-    cache = platformdirs.user_cache_path("wakeline")
+    cache = cache_folder()
     try:
         Reader(BUILT_IN).load(cache)
     except (OSError, ValueError) as error:
