@@ -46,6 +46,10 @@ class Model(Value, frozen=True):
     output_price: float | None = None
     cached_input_price: float | None = None
 
+    @property
+    def priced(self) -> bool:
+        return self.input_price is not None and self.output_price is not None
+
     def usage(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0, *, estimated: bool = False) -> Usage:
         usd = None
         if self.input_price is not None and self.output_price is not None:

@@ -87,9 +87,7 @@ def plan(model: Model, input_tokens: int, output: Output, available: Amount, in_
     if not available.covers(costs(_SHORTEST_ANSWER)):
         return None
     room, wanted = available - costs(0), min(longest, OUTPUT_LIMIT)
-    affordable = (
-        room.tokens if model.usage(0, 0).usd is None else (room.micro_usd - 1) / max(model.output_price or 0, 1e-9)
-    )
+    affordable = (room.micro_usd - 1) / max(model.output_price or 0, 1e-9) if model.priced else room.tokens
     limit = max(_SHORTEST_ANSWER, min(int(affordable / output.choices), wanted))
     return Plan(costs(limit), limit, reduced=limit < wanted)
 

@@ -120,7 +120,7 @@ class Catalog:
             # A server that has one model, as llama.cpp and vLLM do, leaves nothing to choose.
             self._rungs, self._others = self._others, {}
         self._ladders = {tier: ladder(self._rungs.values(), tier) for tier in Tier}
-        priced = [rung for rung in self._rungs.values() if rung.price < float("inf")]
+        priced = [rung for rung in self._rungs.values() if rung.model.priced]
         self.dearest = max(priced, key=lambda rung: rung.price).model if priced else None
 
     def _rung(self, entry: ModelEntry) -> Rung:
@@ -176,7 +176,7 @@ def _parse(body: bytes | None) -> dict[str, _Listed] | None:
 
 
 def _dearest(id: str, rungs: list[Rung]) -> Model:
-    priced = [rung.model for rung in rungs if rung.price < float("inf")]
+    priced = [rung.model for rung in rungs if rung.model.priced]
     if not priced:
         return Model(id)
     return Model(id, max(each.input_price or 0 for each in priced), max(each.output_price or 0 for each in priced))

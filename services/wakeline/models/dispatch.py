@@ -94,7 +94,7 @@ class Dispatcher:
         rungs = self._catalog.rungs_for(job.asked, job.tier)
         if job.real_frames and not (rungs := [rung for rung in rungs if rung.real_frames]):
             raise Forbidden("no vision model's provider may see real cameras; `real_frames = true` allows one")
-        if job.priced_only and not (rungs := [rung for rung in rungs if rung.price < float("inf")]):
+        if job.priced_only and not (rungs := [rung for rung in rungs if rung.model.priced]):
             raise Invalid("a USD budget needs a model with prices")
         # The estimate errs high, so only what is twice too large surely does not fit.
         return [rung for rung in rungs if (rung.context_window or 1 << 60) * 2 > job.input_tokens] or rungs

@@ -54,7 +54,7 @@ class Purse:
 
     async def reserve(self, actor: str, model: Model, input_tokens: int, output: caps.Output) -> Reservation:
         """Raises OverBudget. If calls in flight hold what is needed, it waits for them first."""
-        day, deadline = time.strftime("%Y-%m-%d", time.gmtime()), time.monotonic() + _QUEUE_S
+        day, deadline = _today(), time.monotonic() + _QUEUE_S
         mine = self._slices.get((day, actor)) or await self._open(day, actor)
 
         def planned() -> caps.Plan | None:
@@ -71,7 +71,7 @@ class Purse:
                 if time.monotonic() > deadline or not caps.plan(
                     model, input_tokens, output, self._at_best(mine), Amount()
                 ):
-                    cap = caps.tightest(mine.limits, mine.month.state, priced=model.usage(0, 0).usd is not None)
+                    cap = caps.tightest(mine.limits, mine.month.state, priced=model.priced)
                     raise OverBudget(f"this request would go over {cap}; [spend] in wakeline.toml sets the caps")
                 if (plan := planned()) is None or plan.reduced:
                     await self._give_back([each for each in self._slices.values() if each is not mine])
@@ -106,7 +106,7 @@ class Purse:
                     due.append(each)
             await self._give_back(due)
             # An earlier day's slice is done with once it has been idle for longer than a request may queue.
-            today, long_ago = time.strftime("%Y-%m-%d", time.gmtime()), idle_since - _QUEUE_S
+            today, long_ago = _today(), idle_since - _QUEUE_S
             for key, each in list(self._slices.items()):
                 if each.day < today and not each.calls and each.used_at < long_ago:
                     del self._slices[key]
@@ -145,6 +145,10 @@ class Purse:
             # Emptied first: if the commit is in doubt, the amount is lost to this replica rather than spent twice.
             returned, each.free = each.free, Amount()
             await each.month.apply(caps.settle, SliceTaken(each.day, each.actor, -returned), _ACTOR)
+
+
+def _today() -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime())
 
 
 def _same_unit(amount: Amount, like: Amount) -> Amount:

@@ -42,7 +42,7 @@ class Opener:
         if start.goal and not has_robot:
             raise Invalid("a goal is checked on a robot, so it needs a scene or a robot")
         (model, tier), budget = offers.model(start.model, task), _budget(start.budget, offers.config)
-        if budget.usd is not None and model.usage(0, 0).usd is None:
+        if budget.usd is not None and not model.priced:
             raise Invalid(f"a USD budget needs prices: give model {model.id!r} an input_price and an output_price")
         return EpisodeStarted(
             task=task,
