@@ -8,9 +8,10 @@ from wakeline.domain.calls import ASK_HUMAN_SPEC, CallStatus, StopReason
 from wakeline.domain.episode.board import Entry
 from wakeline.domain.episode.events import Status
 from wakeline.domain.episode.view import ApprovalView, CallView, UsageView
-from wakeline.domain.models import Availability, ModelView, Tier
+from wakeline.domain.models import Availability, ModelView
 from wakeline.domain.robot import RobotView
 from wakeline.domain.spend import CapView, Savings, Spend, Totals
+from wakeline.domain.tiers import Tier
 from wakeline.domain.traces import Query
 from wakeline.errors import Invalid, NotFound
 

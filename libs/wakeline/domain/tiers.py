@@ -27,10 +27,15 @@ _REASONING = re.compile(
 _STANDARD = re.compile(r"```|\b(?:implement|refactor|script|function|code|sql|regex|summari[sz]e|draft|plan|design)\b")
 
 
-def tier_for(text: str, *, images: bool = False, tools: bool = False) -> Tier:
-    """`text` is the latest thing that the user said. The time does not depend on its length."""
+def tier_for(text: str, *, asked: str = AUTO, images: bool = False, tools: bool = False) -> Tier:
+    """`text` is the latest thing that the user said. The time does not depend on its length.
+
+    If the model that was `asked` for is a tier, that wins over the text, though not over images.
+    """
     if images:
         return Tier.VISION
+    if asked in ROUTED and asked != AUTO:
+        return Tier(asked)
     ends = (text if len(text) <= 2 * _ENDS_CHARS else f"{text[:_ENDS_CHARS]}\n{text[-_ENDS_CHARS:]}").lower()
     if _REASONING.search(ends):
         return Tier.REASONING

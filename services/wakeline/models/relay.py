@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 
 from wakeline.domain.models import IMAGE_TOKENS, Relayed, estimate_tokens, openai_error
-from wakeline.domain.tiers import AUTO, ROUTED, Tier, tier_for
+from wakeline.domain.tiers import AUTO, tier_for
 from wakeline.errors import Malformed
 from wakeline.models.dispatch import Job, JobFailed
 from wakeline.models.meter import BadReply, Meter, ReportedUsage
@@ -115,12 +115,9 @@ def job_for(body: bytes, actor: str, redactor: Redactor, send: Callable[[bytes],
     parts = [part for message in request.messages if isinstance(message.content, list) for part in message.content]
     images = [len(part.image_url) for part in parts if part.type == "image_url"]
     attached = sum(len(part.file) + len(part.input_audio) for part in parts)
-    if images or request.model == AUTO or request.model not in ROUTED:
-        said = next((message.content for message in reversed(request.messages) if message.role == "user"), None) or ""
-        text = said if isinstance(said, str) else " ".join(part.text for part in said)
-        tier = tier_for(text, images=bool(images), tools=bool(request.tools))
-    else:
-        tier = Tier(request.model)
+    said = next((message.content for message in reversed(request.messages) if message.role == "user"), None) or ""
+    text = said if isinstance(said, str) else " ".join(part.text for part in said)
+    tier = tier_for(text, asked=request.model, images=bool(images), tools=bool(request.tools))
     wants_usage = bool((request.stream_options or {}).get("include_usage"))
     return Job(
         actor,

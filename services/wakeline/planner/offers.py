@@ -5,7 +5,7 @@ from wakeline.domain.presence import Presence
 from wakeline.domain.safety import Safety, SafetyEvent
 from wakeline.domain.supervision import Policy, Supervision
 from wakeline.domain.team import Team, TeamEvent
-from wakeline.domain.tiers import AUTO, ROUTED, Tier, tier_for
+from wakeline.domain.tiers import ROUTED, Tier, tier_for
 from wakeline.errors import Invalid, unknown
 from wakeline.log import Aggregate
 from wakeline.planner.rules.inputs import Circumstances
@@ -29,9 +29,9 @@ class Offers:
         """What an episode asks for, which is a model or a tier, and the tier that its task needs."""
         host = (self.roster.of("models") or [Presence("models", "")])[-1]
         models = {model.id: model for model in host.models} | {RULES: _RULES}
-        id, tier = id or host.default_model or RULES, tier_for(task, tools=True)
+        id = id or host.default_model or RULES
+        tier = tier_for(task, asked=id, tools=True)
         if id in ROUTED:
-            tier = tier if id == AUTO else Tier(id)
             if tier not in models:
                 raise Invalid(f"no model is configured for the {tier} tier; choose from: {', '.join(models)}")
             return models[tier], tier

@@ -150,18 +150,17 @@ class Exchange:
         if turn.camera:
             picture = await self._bus.call(CAMERA, turn.camera)
             images, real_frames = [*images, ("image/png", picture.png)], not picture.simulated
-        named_tier = asked in ROUTED and asked != AUTO and not images
-        tier = Tier(asked) if named_tier else tier_for(turn.message, images=bool(images))
+        tier = tier_for(turn.message, asked=asked, images=bool(images))
         history = await self._history()
+        text_only = prompts.chat_messages(history, turn.message)
         request = ModelRequest(
             turn.id,
             turn.actor,
             # The default model may well be blind, and only a model that the turn itself names is insisted on.
             asked if turn.model or not images else AUTO,
             tier,
-            prompts.chat_messages(history, turn.message, images),
-            input_tokens=estimate_tokens(len(prompts.chat_messages(history, turn.message)))
-            + IMAGE_TOKENS * len(images),
+            prompts.chat_messages(history, turn.message, images) if images else text_only,
+            input_tokens=estimate_tokens(len(text_only)) + IMAGE_TOKENS * len(images),
             real_frames=real_frames,
             purpose="chat",
             stream=turn.stream,
